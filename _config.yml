@@ -2,13 +2,15 @@ title: Positional Encoding
 author: The posenc authors
 copyright: "2027"
 
+exclude_patterns: ["*.ipynb"] # the notebooks that binder/postBuild writes beside the chapters
+
 execute:
   execute_notebooks: cache
   timeout: 300
   stderr_output: warn # a stray warning or a missing glyph fails a strict build
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath]
+  myst_enable_extensions: [attrs_block, colon_fence, dollarmath]
 
 latex:
   use_jupyterbook_latex: false

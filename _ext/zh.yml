@@ -29,3 +29,25 @@ Download the notebook: 下载笔记本
 The text and the code are under the MIT licence.: 本书的文字和代码均采用 MIT 许可证。
 "This notebook needs the `posenc` library. The next cell installs it if it is missing.": 这个笔记本要用到 `posenc` 库。如果尚未安装，下一个单元格会自动安装。
 "This notebook needs the `posenc` library. To install it, run `pip install .` in a copy of the book's repository.": 这个笔记本要用到 `posenc` 库。请在本书仓库的根目录下运行 `pip install .` 来安装。
+Run in JupyterHub: 在 JupyterHub 中运行
+
+# Exercises
+Predict, then run: 先预测，再运行
+Derive: 推导
+Implement: 编程
+Find the bug: 找错
+warm-up: 热身
+core: 巩固
+challenge: 挑战
+Hint: 提示
+Solution: 解答
+Exercise {number}: 练习 {number}
+"Exercises: {title}": 练习：{title}
+"*Your answer: double-click to write it here.*": 双击这里，写下你的答案。
+Try each one before you open its hint. In the exercises' notebook, `exercises.check` runs your function and tells you what is wrong with it.: 每道题都先自己试一试，再看提示。在练习笔记本里，`exercises.check` 会运行你写的函数，并指出错在哪里。
+Run the first cell, then take the exercises in any order. Where there is a check, write your function in torch or NumPy, run its cell, then run the check below it.: 先运行第一个单元格，之后各题不分先后。带检查的题目可以用 torch 或 NumPy 作答：写好函数，运行它所在的单元格，再运行下面的检查。
+
+# Slides
+Slides: 幻灯片
+the chapter: 本章正文
+→ next · S speaker's notes · F full screen · Esc overview: → 下一页 · S 讲稿 · F 全屏 · Esc 总览

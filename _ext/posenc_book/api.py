@@ -8,7 +8,8 @@ import yaml
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
-from posenc_book.languages import ROOT, language
+from posenc_book.languages import language
+from posenc_course.book import ROOT
 
 TWINS = ROOT / "chapters" / "zh" / "api.yml"
 logger = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import sys
 
 from jupyter_book.sphinx import build_sphinx
 
-from posenc_book.languages import ROOT
+from posenc_course.book import ROOT
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,7 +11,8 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ExtensionError
 
-from posenc_book.languages import ROOT, language
+from posenc_book.languages import language
+from posenc_course.book import ROOT
 
 # One thread a kernel: the two languages run side by side, and sums keep one order everywhere.
 KERNEL_ENVIRONMENT = {

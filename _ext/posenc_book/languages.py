@@ -4,17 +4,13 @@ import atexit
 import re
 import subprocess
 import sys
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import yaml
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ExtensionError
 
-EXT = Path(__file__).parent.parent
-ROOT = EXT.parent
+from posenc_course.book import EXT, ROOT, chinese, say
 
 
 def language(app: Sphinx) -> str:
@@ -22,18 +18,8 @@ def language(app: Sphinx) -> str:
     return "zh" if app.config.language == "zh_CN" else "en"
 
 
-@cache
-def _chinese() -> dict[str, str]:
-    return yaml.safe_load((EXT / "zh.yml").read_text(encoding="utf-8"))
-
-
 def translate(app: Sphinx, text: str) -> str:
-    """Interface text in the build's language. Text with no Chinese is an error."""
-    if language(app) == "en":
-        return text
-    if text not in _chinese():
-        raise ExtensionError(f"add the Chinese for {text!r} to _ext/zh.yml")
-    return _chinese()[text]
+    return say(language(app), text)
 
 
 def read_one_language(app: Sphinx, config: Config) -> None:
@@ -59,7 +45,7 @@ def add_to_page(app: Sphinx, page: str, _template: str, context: dict[str, Any],
     context["interface"] = lambda text: translate(app, text)
     if not english:  # The theme's own catalogue has gaps.
         theirs = context.get("_", app.translator.gettext)
-        context["_"] = lambda text: _chinese().get(text) or theirs(text)
+        context["_"] = lambda text: chinese().get(text) or theirs(text)
 
 
 def translate_tooltips(app: Sphinx, error: Exception | None) -> None:
@@ -68,7 +54,7 @@ def translate_tooltips(app: Sphinx, error: Exception | None) -> None:
         return
     label = re.compile(r'(?:(?<= title=")|(?<= aria-label="))[^"]+')
     for path in app.outdir.glob("*.html"):
-        html = label.sub(lambda m: _chinese().get(m[0], m[0]), path.read_text(encoding="utf-8"))
+        html = label.sub(lambda m: chinese().get(m[0], m[0]), path.read_text(encoding="utf-8"))
         path.write_text(html, encoding="utf-8")
 
 

@@ -1,7 +1,4 @@
-"""Typeset formulas while building, so that a page needs no script and no other host for them."""
-
-from collections.abc import Callable
-from functools import cache
+"""Write formulas into the page already typeset, each with the punctuation that follows it."""
 
 import quickjs
 from docutils import nodes
@@ -9,26 +6,16 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.writers.html5 import HTML5Translator
 
-from posenc_book.languages import EXT
+from posenc_course import katex
 
 CLOSING = tuple(",.;:?!)，。、；：？！）”")
 logger = logging.getLogger(__name__)
 
 
-@cache
-def _katex() -> Callable[[str, bool], str]:
-    engine = quickjs.Context()
-    engine.set_max_stack_size(2**22)
-    engine.eval((EXT / "static" / "katex" / "katex.min.js").read_text(encoding="utf-8"))
-    return engine.eval(
-        "(tex, displayMode) => katex.renderToString(tex, {displayMode, strict: 'error'})"
-    )
-
-
 def visit(translator: HTML5Translator, node: nodes.Element) -> None:
     block = isinstance(node, nodes.math_block)
     try:
-        html = _katex()(node.astext(), block)
+        html = katex.typeset(node.astext(), block)
     except quickjs.JSException as error:
         logger.warning(str(error).splitlines()[0], location=node)
         html = translator.encode(node.astext())

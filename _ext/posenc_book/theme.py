@@ -3,7 +3,7 @@
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-from posenc_book.languages import EXT
+from posenc_course.book import EXT
 
 
 def add_paths(_app: Sphinx, config: Config) -> None:
@@ -15,4 +15,5 @@ def add_paths(_app: Sphinx, config: Config) -> None:
 def setup(app: Sphinx) -> None:
     app.connect("config-inited", add_paths, priority=600)
     app.add_css_file("book.css", priority=900)
+    app.add_js_file("explorer.js", loading_method="defer")
     app.add_js_file("book.js", loading_method="defer")

@@ -13,8 +13,11 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 
+from posenc_course.book import chapters
+
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "chapters" / "en").glob("*.md"))
+SOURCES = [*(("chapters", page) for page in PAGES), *(("exercises", page) for page in chapters())]
 HAN = "\u4e00-\u9fff"
 CHINESE = re.compile(f"[{HAN}\u3000-\u303f\uff00-\uffef]")
 MARKDOWN = MarkdownIt("commonmark").enable("table")
@@ -22,16 +25,19 @@ for plugin in (front_matter_plugin, dollarmath_plugin, colon_fence_plugin, myst_
     MARKDOWN.use(plugin)
 
 
-def read(language, page):
-    return (ROOT / "chapters" / language / f"{page}.md").read_text(encoding="utf-8")
+def read(language, page, folder="chapters"):
+    return (ROOT / folder / language / f"{page}.md").read_text(encoding="utf-8")
 
 
 def blocks(text):
-    """Every block in order, including those inside admonitions."""
+    """Every block in order, including those inside admonitions and slide marks."""
     for token in MARKDOWN.parse(text):
         yield token
         if token.type == "colon_fence":
             yield from blocks(token.content)
+        if token.type == "html_block":  # a slide's headline, and perhaps its caption
+            words = token.content.partition(": ")[2].removesuffix("-->\n")
+            yield from blocks(words.replace("\n", "\n\n"))
 
 
 def same_code(english, chinese):
@@ -65,6 +71,8 @@ def outline(token):
         return formulas, links
     if token.type == "colon_fence":
         return token.info.split()[0], re.findall(r"^:class:.*", token.content, flags=re.M)
+    if token.type == "html_block":
+        return token.content.partition(": ")[0]
     return token.type, token.tag, token.info, token.content
 
 
@@ -88,9 +96,9 @@ def test_both_languages_have_exactly_the_pages_of_the_contents():
     assert sorted(path.stem for path in (ROOT / "chapters" / "zh").glob("*.md")) == PAGES
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_twins_agree(page):
-    assert first_difference(read("en", page), read("zh", page)) is None
+@pytest.mark.parametrize(("folder", "page"), SOURCES)
+def test_twins_agree(folder, page):
+    assert first_difference(read("en", page, folder), read("zh", page, folder)) is None
 
 
 @pytest.mark.parametrize(
@@ -105,6 +113,8 @@ def test_twins_agree(page):
         ("(sinusoidal-formula)=", "(sinusoidal-equation)="),
         ("## 公式", "### 公式"),
         ("## 公式\n", "## 公式\n\n多出来的一段。\n"),
+        ("<!-- slide code:", "<!-- slide output:"),
+        ("底数 $b = 10000$ -->", "底数 $b = 1000$ -->"),
         ("(geometry.md)", "(learned.md)"),
         (":tags: [hide-input]", ":tags: [remove-input]"),
     ],
@@ -122,9 +132,9 @@ def test_each_notebook_names_its_language(page):
         assert ("{code-cell}" in text) == (f'viz.setup("{language}")' in text)
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_chinese_typography(page):
-    for token in blocks(read("zh", page)):
+@pytest.mark.parametrize(("folder", "page"), SOURCES)
+def test_chinese_typography(folder, page):
+    for token in blocks(read("zh", page, folder)):
         if token.type != "inline" or token.content.startswith(":class:"):
             continue
         assert "\n" not in token.content, "a line break would become a space"

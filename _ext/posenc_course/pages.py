@@ -1,0 +1,42 @@
+"""Read the built site's pages, and fill in the kit's own templates."""
+
+from pathlib import Path
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from posenc_course import book
+
+TEMPLATES = Path(__file__).parent / "templates"
+JINJA = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+
+
+def article(site: Path, language: str, page: str) -> Tag:
+    """A page's own content, without the controls that only the site needs."""
+    html = (site / book.folder(language) / f"{page}.html").read_text(encoding="utf-8")
+    content = one(BeautifulSoup(html, "html.parser"), "article")
+    remove(content, ".headerlink, .posenc-launch, .toctree-wrapper")
+    for picture in content.select("img"):
+        del picture["loading"]
+    return content
+
+
+def one(parent: Tag, selector: str) -> Tag:
+    found = parent.select_one(selector)
+    if found is None:
+        raise LookupError(f"found no {selector} in {str(parent)[:200]}")
+    return found
+
+
+def remove(parent: Tag, selector: str) -> None:
+    for element in parent.select(selector):
+        element.extract()
+
+
+def render(template: str, language: str, **values: Any) -> str:
+    return JINJA.get_template(template).render(
+        lang="zh-CN" if language == "zh" else "en",
+        say=lambda text: book.say(language, text),
+        **values,
+    )

@@ -1,0 +1,131 @@
+"""A deck for each chapter: the blocks that its `<!-- slide: ... -->` marks pick out of the page."""
+
+import copy
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+
+from bs4 import Comment, PageElement, Tag
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from sphinx_revealjs.utils import get_internal_static_path
+
+from posenc_course import book, exercises, katex
+from posenc_course.pages import TEMPLATES, article, one, remove, render
+
+MARK = re.compile(r"\s*slide( code| output)?: (.*)\n?((?s:.*))")
+INLINE = MarkdownIt().use(dollarmath_plugin, renderer=lambda tex, _: katex.typeset(tex))
+POINTS_ON_A_SLIDE = 3
+
+REVEAL = get_internal_static_path() / "revealjs"
+ASSETS = [
+    *(REVEAL / name for name in ("dist/reveal.js", "dist/reveal.css", "plugin/notes/notes.js")),
+    *(TEMPLATES / name for name in ("slides.js", "slides.css")),
+    book.EXT / "static" / "explorer.js",
+]
+
+
+@dataclass
+class Slide:
+    """Each field is HTML, but for the kind, which chooses the layout."""
+
+    kind: str
+    headline: str
+    body: str
+    notes: str
+    caption: str = ""
+
+
+def marked_slide(mark: Comment, match: re.Match[str]) -> Slide:
+    """The block below the mark, with the paragraphs around it as the speaker's notes."""
+    only, headline, caption = (group.strip() for group in match.groups(""))
+    block, *after = tags(mark.next_siblings)
+    figures = tags(block.select(".text_html > .posenc-explorer, .text_html > img"))
+    if figures and not only:
+        kind, shown = "figure", figures
+    elif "cell" in block.get_attribute_list("class"):
+        parts = {"code": ".cell_input", "output": ".cell_output", "": ".cell_input, .cell_output"}
+        kind, shown = "code", block.select(parts[only])
+    else:
+        kind, shown = "formula" if block.select_one(":scope > .katex-display") else "text", [block]
+    # A figure is often drawn in a cell of its own, so look past cells for the nearest prose.
+    before = [tag for tag in tags(mark.previous_siblings) if tag.name == "p"][:1]
+    following = islice(takewhile(lambda tag: tag.name == "p", skip_to_prose(after)), 2)
+    notes = spoken([*before, *following])
+    return Slide(kind, inline(headline), join(shown), notes, inline(caption))
+
+
+def prediction_slide(content: Tag, language: str, chapter: str) -> Slide:
+    """The first prediction, to put to the room. Its answer is in the notes."""
+    exercise = next(e for e in exercises.read(language, chapter) if e.kind == "predict")
+    question = one(content, f"#{exercise.label} > section")
+    remove(question, ".posenc-badge, details")
+    answer = one(content, f"#{exercise.label}-solution > section")
+    remove(answer, ".cell_input, img")
+    headline = f"{book.say(language, 'Predict, then run')} · {inline(exercise.title)}"
+    return Slide("question", headline, join(tags(question.children)), spoken(tags(answer.children)))
+
+
+def summary_slides(content: Tag, chapter: str) -> list[Slide]:
+    heading = one(content, f"#{chapter}-summary > h2, #{chapter}-summary ~ h2")
+    blocks = tags(heading.next_siblings)
+    points = [point for block in blocks for point in block.select(":scope > li")]
+    notes = spoken([block for block in blocks if block.name == "p"] or points)
+    count = -(-len(points) // POINTS_ON_A_SLIDE)
+    cuts = [round(n * len(points) / count) for n in range(count + 1)]
+    return [
+        Slide("text", heading.text, f"<ul>{join(points[cuts[n] : cuts[n + 1]])}</ul>", notes)
+        for n in range(count)
+    ]
+
+
+def deck(site: Path, language: str, chapter: str) -> str:
+    content = article(site, language, chapter)
+    for link in content.select("a"):
+        link.unwrap()
+    title = one(content, "h1")
+    comments = [node for node in content.descendants if isinstance(node, Comment)]
+    slides = [marked_slide(mark, match) for mark in comments if (match := MARK.match(mark))]
+    slides += [prediction_slide(content, language, chapter), *summary_slides(content, chapter)]
+    opening = spoken(islice(skip_to_prose(tags(title.next_siblings)), 2))
+    return render(
+        "slides.html", language, page=chapter, title=title.text, opening=opening, slides=slides
+    )
+
+
+def write(site: Path, language: str, chapters: Iterable[str]) -> None:
+    folder = site / book.folder(language) / "slides"
+    shutil.copytree(katex.FOLDER, folder / "_static" / "katex", dirs_exist_ok=True)
+    shutil.copy(REVEAL / "LICENSE", folder / "_static" / "reveal.LICENSE.txt")
+    for asset in ASSETS:
+        shutil.copy(asset, folder / "_static")
+    for chapter in chapters:
+        (folder / f"{chapter}.html").write_text(deck(site, language, chapter), encoding="utf-8")
+
+
+def tags(nodes: Iterable[PageElement]) -> list[Tag]:
+    return [node for node in nodes if isinstance(node, Tag)]
+
+
+def skip_to_prose(blocks: list[Tag]) -> list[Tag]:
+    first = next((at for at, tag in enumerate(blocks) if tag.name == "p"), len(blocks))
+    return blocks[first:]
+
+
+def join(blocks: Iterable[Tag]) -> str:
+    return "".join(map(str, blocks))
+
+
+def inline(markdown: str) -> str:
+    return INLINE.renderInline(markdown)
+
+
+def spoken(blocks: Iterable[Tag]) -> str:
+    """The speaker's window has no KaTeX styles, so its formulas are left to the browser."""
+    copies = [copy.copy(block) for block in blocks]
+    for block in copies:
+        remove(block, ".katex-html")
+    return join(copies)
