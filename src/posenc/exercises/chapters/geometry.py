@@ -1,0 +1,172 @@
+"""Checks for "The geometry of the code"."""
+
+import math
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from posenc.exercises.spec import Case, Mistake, Spec, Text, numbers
+
+
+def tips(angles: list[float]) -> list[float]:
+    return [wave(angle) for angle in angles for wave in (math.sin, math.cos)]
+
+
+def code(p: int, dim: int, base: float) -> Tensor:
+    angles = [p * base ** (-channel / dim) for channel in range(0, dim, 2)]
+    return torch.tensor(tips(angles), dtype=torch.float32, device="cpu")
+
+
+def hands(e: Tensor) -> list[float]:
+    """The angle of each hand, read from its tip."""
+    return [math.atan2(sine, cosine) for sine, cosine in e.view(-1, 2).tolist()]
+
+
+def wedges(e_m: Tensor, e_n: Tensor, *, signs: tuple[int, int] = (-1, 1)) -> list[float]:
+    dials = zip(hands(e_m), hands(e_n), strict=True)
+    return tips([signs[0] * alpha + signs[1] * beta for alpha, beta in dials])
+
+
+def in_halves(e_m: Tensor, e_n: Tensor) -> list[float]:
+    right = wedges(e_m, e_n)
+    return right[0::2] + right[1::2]
+
+
+def cosine_first(e_m: Tensor, e_n: Tensor) -> list[float]:
+    right = wedges(e_m, e_n)
+    return [right[channel ^ 1] for channel in range(len(right))]
+
+
+SUBTRACT = Spec(
+    wedges,
+    cases=[
+        Case(code(m, dim, base), code(n, dim, base))
+        for m, n, dim, base in [
+            (1, 3, 2, 10_000),
+            (5, 2, 4, 100),
+            (7, 7, 4, 10_000),
+            (0, 4, 6, 10),
+            (512, 95, 16, 500),
+        ]
+    ],
+    mistakes=[
+        Mistake(
+            lambda e_m, e_n: e_n - e_m,
+            Text(
+                "You subtract the tips of the hands. It is their angles that must be subtracted: "
+                "every hand of the result should still have length 1.",
+                "你减的是针尖的坐标，该减的却是表针的角度：结果里每根表针的长度仍应是 1。",
+            ),
+        ),
+        Mistake(
+            partial(wedges, signs=(1, -1)),
+            Text(
+                "This is the code of m - n: the cosines are right, and every sine has the wrong "
+                "sign. The offset is n - m.",
+                "这是 m - n 的编码：余弦都对，正弦的符号全反了。偏移量是 n - m。",
+            ),
+        ),
+        Mistake(
+            partial(wedges, signs=(1, 1)),
+            Text(
+                "This is the code of n + m. You turn each hand on, and it should be turned back.",
+                "这是 n + m 的编码。你把表针继续往下转了，应当往回转。",
+            ),
+        ),
+        Mistake(
+            in_halves,
+            Text(
+                "The numbers are right, but all your sines come before all your cosines. "
+                "Interleave them.",
+                "数都算对了，但正弦全排在了余弦前面，应当交错排列。",
+            ),
+        ),
+        Mistake(
+            cosine_first,
+            Text(
+                "The numbers are right, but each pair has its cosine first. The sine goes in the "
+                "even channel.",
+                "数都算对了，但每个通道对都把余弦放在了前面。偶数通道应当放正弦。",
+            ),
+        ),
+    ],
+)
+
+
+def rotation(delta: int, dim: int) -> Tensor:
+    blocks = [
+        torch.tensor([[cosine, sine], [-sine, cosine]])
+        for sine, cosine in code(delta, dim, 100).view(-1, 2).tolist()
+    ]
+    return torch.block_diag(*blocks)
+
+
+def aimed(key_matrix: Tensor, shift: Tensor) -> Tensor:
+    """Solve for the query matrix that makes the transpose of M equal to the shift."""
+    return torch.linalg.solve(key_matrix.T, shift)
+
+
+AIM = Spec(
+    aimed,
+    cases=[
+        Case(torch.eye(2), rotation(-3, 2)),
+        Case(torch.tensor([[2.0, 0.0], [0.0, 1.0]]), rotation(1, 2)),
+        Case(torch.tensor([[1.0, 2.0], [0.0, 1.0]]), rotation(0, 2)),
+        Case(rotation(2, 4).flip(0), rotation(-3, 4)),
+        Case(numbers(6, 6) + 4 * torch.eye(6), rotation(5, 6)),
+    ],
+    mistakes=[
+        Mistake(
+            lambda keys, shift: keys @ shift,
+            Text(
+                "Right while W_K keeps lengths and angles. Once it stretches a channel, that "
+                "channel counts for too much, and the score no longer depends on the offset alone.",
+                "W_K 不改变长度和夹角时，结果是对的。一旦它拉长某个通道，这个通道在分数里的"
+                "分量就过重，分数也不再只取决于偏移量。",
+            ),
+        ),
+        Mistake(
+            lambda keys, shift: aimed(keys.T, shift),
+            Text(
+                "Your matrix cancels W_K only if W_K is symmetric. Write out the matrix in the "
+                "middle of the score: which factor is transposed?",
+                "只有 W_K 对称时，你的矩阵才能抵消它。把分数中间夹的矩阵写出来：哪个因子带着转置？",
+            ),
+        ),
+        Mistake(
+            lambda keys, shift: shift @ keys.T.inverse(),
+            Text(
+                "You have the right two factors in the wrong order. The shift works on codes, so "
+                "it must meet the code before anything else does.",
+                "两个因子都对，次序反了。旋转矩阵只对编码本身才起平移作用，"
+                "所以必须最先乘到编码上。",
+            ),
+        ),
+        Mistake(
+            lambda keys, shift: aimed(keys, shift.T),
+            Text(
+                "Your head looks the right distance in the wrong direction: at m - δ.",
+                "距离对了，方向反了：你的注意力头看的是 m - δ。",
+            ),
+        ),
+        Mistake(
+            lambda keys, shift: aimed(keys, shift).T,
+            Text(
+                "This is the transpose of W_Q. Codes are columns here, so the query is W_Q @ e.",
+                "你返回的是 W_Q 的转置。本题把编码看作列向量，查询是 W_Q @ e。",
+            ),
+        ),
+        Mistake(
+            lambda keys, shift: keys.T @ shift,
+            Text(
+                "A transpose undoes a rotation, but not a stretch: a channel that W_K doubles "
+                "still counts four times in your score.",
+                "转置能抵消旋转，却抵消不了拉伸：W_K 把某个通道放大到两倍，"
+                "它在你的分数里仍然占了四倍。",
+            ),
+        ),
+    ],
+)
+
+SPECS = {"subtract": SUBTRACT, "aim": AIM}
