@@ -29,10 +29,21 @@ def mix(call: Call, v: Tensor, dropout: float, terms: Terms, rows: Tensor | None
     shares = F.dropout(shares, dropout) if dropout else shares
     out = shares @ _widen(v, call)
     if terms.values is not None and rows is not None:
-        # Pool the weights that share a row, then mix the rows.
-        by_row = shares.new_zeros(*shares.shape[:-1], terms.values.shape[1])
-        out = out + by_row.scatter_add(-1, rows.expand_as(shares), shares) @ terms.values
+        out = out + _value_term(shares, terms.values, rows)
     return out.to(call.q.dtype)
+
+
+def _value_term(shares: Tensor, table: Tensor, rows: Tensor) -> Tensor:
+    if _rarely_shared(table, rows):
+        return torch.einsum("bhmn,hbmnd->bhmd", shares, table[:, rows[:, 0]])
+    # Pool the weights that share a row, then mix the rows.
+    by_row = shares.new_zeros(*shares.shape[:-1], table.shape[1])
+    return by_row.scatter_add(-1, rows.expand_as(shares), shares) @ table
+
+
+def _rarely_shared(table: Tensor, rows: Tensor) -> bool:
+    """Irregular positions give nearly every pair its own row: too many for each query to meet."""
+    return table.shape[1] > rows.shape[-1] * table.shape[2]
 
 
 def _lookup(call: Call, v: Tensor | None) -> tuple[Terms, Tensor | None]:
@@ -49,8 +60,12 @@ def score_term(call: Call, q: Tensor, terms: Terms, rows: Tensor) -> Tensor | No
             .unflatten(1, rows[:, 0].shape)
             .transpose(0, 1)
         )
+    q, table = q.to(terms.keys.dtype), call.scale * terms.keys
+    if _rarely_shared(table, rows):
+        term = torch.einsum("bhmd,hbmnd->bhmn", q, table[:, rows[:, 0]])
+        return term if terms.bias is None else term + terms.bias[:, rows[:, 0]].transpose(0, 1)
     # Score each query against the table, then pick: no (queries, keys, head_dim) tensor.
-    by_row = q.to(terms.keys.dtype) @ (call.scale * terms.keys).mT
+    by_row = q @ table.mT
     by_row = by_row if terms.bias is None else by_row + terms.bias[:, None]
     return by_row.gather(-1, rows.expand(*q.shape[:3], -1))
 
