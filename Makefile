@@ -1,27 +1,35 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BUILD := $(BIN)/jupyter-book build . --warningiserror
+COURSE := POSENC_COURSE=1 $(BUILD)
+KIT := $(BIN)/python _ext/make_course.py
 PORT ?= 8000
 
-.PHONY: book chapter serve test bench budgets extracts records checkpoints clean
+.PHONY: book course chapter serve test bench budgets extracts records checkpoints clean chromium
 
 book: .venv/book
 	$(BUILD)
+
+# The site as it is published: with slides, PDFs and archives.
+course: .venv/course chromium
+	$(COURSE)
+	$(KIT)
 
 # One chapter in both languages, without running the others: make chapter NAME=sinusoidal
 chapter: .venv/book
 	$(if $(NAME),,$(error Name the chapter, as in: make chapter NAME=sinusoidal))
 	POSENC_CHAPTER=$(NAME) $(BUILD) --quiet --path-output _build/chapter/$(NAME)
 
-serve: book
+serve: $(or $(filter course,$(MAKECMDGOALS)),book)
 	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
 
 # --all reads every page again, so an earlier build cannot hide a warning. Outputs stay cached.
-test: .venv/test
+test: .venv/test chromium
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BUILD) --all
+	$(COURSE) --all
+	$(KIT)
 	$(BIN)/pytest
 
 bench: .venv/bench
@@ -46,11 +54,14 @@ checkpoints: .venv/test
 clean:
 	rm -rf _build
 
+chromium: .venv/course
+	command -v chromium || $(BIN)/playwright install chromium
+
 .venv/book: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	touch $@
 
-.venv/test .venv/bench: .venv/%: .venv/book
+.venv/course .venv/test .venv/bench: .venv/%: .venv/book
 	$(BIN)/pip install --quiet -r requirements.txt -e ".[$*]"
 	touch $@

@@ -51,3 +51,11 @@ Run the first cell, then take the exercises in any order. Where there is a check
 Slides: 幻灯片
 the chapter: 本章正文
 → next · S speaker's notes · F full screen · Esc overview: → 下一页 · S 讲稿 · F 全屏 · Esc 总览
+
+# The PDF
+The posenc authors: posenc 作者
+Contents: 目录
+Hints: 提示
+Solutions: 解答
+", ": ，
+"{settings}. On the site, sliders move this picture.": "{settings}。在网站上可以拖动滑块改变这张图。"

@@ -60,6 +60,8 @@ def measure(book: Path, browser: Browser) -> bool:
     print("| Chapter | Live, s | For the site, s | Memory, GB | Page, MB |\n|---|--:|--:|--:|--:|")
     site = book / "_build" / "html"
     for notebook in sorted(site.glob("zh/notebooks/*.ipynb")):
+        if notebook.stem.endswith("-exercises"):
+            continue
         runs = []
         for static in "01":  # with widgets, then with every frame drawn
             os.environ["POSENC_STATIC"] = static

@@ -17,6 +17,7 @@ jobs:
     env:
       # PyTorch's CPU build, which spares the download of CUDA.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      POSENC_HUB: ${{ vars.POSENC_HUB }}
     steps:
       - uses: actions/checkout@v4
       - run: bash .ci/run
@@ -37,24 +38,20 @@ jobs:
       name: github-pages
       url: ${{ steps.pages.outputs.page_url }}
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
           name: github-pages
-      # Colab opens only notebooks that are in a GitHub repository.
       - name: Push the notebooks to their branch
         env:
           TOKEN: ${{ github.token }}
         run: |
-          mkdir site branch
+          mkdir site
           tar -xf artifact.tar -C site
-          cp -r site/notebooks branch/en
-          cp -r site/zh/notebooks branch/zh
-          cd branch
-          git init --quiet --initial-branch notebooks
-          git add .
-          git -c user.name="github-actions[bot]" \
-            -c user.email="41898282+github-actions[bot]@users.noreply.github.com" \
-            commit --quiet --message "Notebooks built from $GITHUB_SHA"
-          git push --force "https://x-access-token:$TOKEN@github.com/$GITHUB_REPOSITORY" notebooks
+          git config --global user.name "github-actions[bot]"
+          git config --global user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          bash scripts/push_notebooks.sh site "https://x-access-token:$TOKEN@github.com/$GITHUB_REPOSITORY"
       - id: pages
         uses: actions/deploy-pages@v4

@@ -71,7 +71,7 @@ def standalone(app: Sphinx, cells: list[NotebookNode]) -> NotebookNode:
 
 
 def publish(app: Sphinx, cells: list[NotebookNode], name: str, suffix_in_checkout: str) -> str:
-    """Write a notebook into the site, and return the bar of links to it."""
+    """Write a notebook into the site, and return the links to it."""
     path = app.outdir / "notebooks" / f"{name}.ipynb"
     path.parent.mkdir(exist_ok=True)
     nbformat.write(standalone(app, cells), path)
@@ -80,18 +80,21 @@ def publish(app: Sphinx, cells: list[NotebookNode], name: str, suffix_in_checkou
     anchors = [f'<a href="{escape(url)}">{translate(app, text)}</a>' for text, url in links.items()]
     download = translate(app, "Download the notebook")
     anchors.append(f'<a href="notebooks/{name}.ipynb" download>{download}</a>')
-    return f'<p class="posenc-launch">{"".join(anchors)}</p>'
+    return "".join(anchors)
 
 
 def add_links(app: Sphinx, page: str, _template: str, context: dict[str, Any], _: Any) -> None:
     if "kernelspec" not in app.env.metadata.get(page, {}):
         return
-    bar = publish(app, notebooks.chapter_cells(language(app), page), page, ".md")
-    context["body"] = context["body"].replace("</h1>", "</h1>" + bar, 1)
+    bar = '<p class="posenc-launch">{}</p>'.format
+    links = publish(app, notebooks.chapter_cells(language(app), page), page, ".md")
+    if app.config.with_kit and page in book.chapters():
+        links += f'<a href="slides/{page}.html">{translate(app, "Slides")}</a>'
+    context["body"] = context["body"].replace("</h1>", "</h1>" + bar(links), 1)
     if LAUNCH_BAR in context["body"]:
         cells = homework.student_cells(language(app), page)
-        bar = publish(app, cells, f"{page}-exercises", ".ipynb")
-        context["body"] = context["body"].replace(LAUNCH_BAR, bar)
+        links = publish(app, cells, f"{page}-exercises", ".ipynb")
+        context["body"] = context["body"].replace(LAUNCH_BAR, bar(links))
 
 
 def check_hub(_app: Sphinx, config: Config) -> None:

@@ -78,4 +78,7 @@ def _cell(cell: Cell) -> NotebookNode:
 def _role(name: str, **role: Any) -> dict[str, Any]:
     """nbgrader's cell metadata. Students' notebooks carry it too, so any copy can be marked."""
     plain = {"grade": False, "solution": False, "locked": False, "task": False}
-    return {"nbgrader": {"schema_version": 3, "grade_id": name, **plain, **role}}
+    return {
+        "deletable": False,
+        "nbgrader": {"schema_version": 3, "grade_id": name, **plain, **role},
+    }

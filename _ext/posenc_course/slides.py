@@ -18,7 +18,7 @@ from posenc_course.pages import TEMPLATES, article, one, remove, render
 
 MARK = re.compile(r"\s*slide( code| output)?: (.*)\n?((?s:.*))")
 INLINE = MarkdownIt().use(dollarmath_plugin, renderer=lambda tex, _: katex.typeset(tex))
-POINTS_ON_A_SLIDE = 3
+WIDE = 1.7  # a figure less wide than this, for its height, has its caption and sliders beside it
 
 REVEAL = get_internal_static_path() / "revealjs"
 ASSETS = [
@@ -45,7 +45,10 @@ def marked_slide(mark: Comment, match: re.Match[str]) -> Slide:
     block, *after = tags(mark.next_siblings)
     figures = tags(block.select(".text_html > .posenc-explorer, .text_html > img"))
     if figures and not only:
-        kind, shown = "figure", figures
+        picture = one(block, "img")
+        tall = int(str(picture["width"])) < WIDE * int(str(picture["height"]))
+        beside = tall and (caption or block.select("input"))
+        kind, shown = "figure beside" if beside else "figure", figures
     elif "cell" in block.get_attribute_list("class"):
         parts = {"code": ".cell_input", "output": ".cell_output", "": ".cell_input, .cell_output"}
         kind, shown = "code", block.select(parts[only])
@@ -70,15 +73,14 @@ def prediction_slide(content: Tag, language: str, chapter: str) -> Slide:
 
 
 def summary_slides(content: Tag, chapter: str) -> list[Slide]:
+    """Two points to a slide."""
     heading = one(content, f"#{chapter}-summary > h2, #{chapter}-summary ~ h2")
     blocks = tags(heading.next_siblings)
     points = [point for block in blocks for point in block.select(":scope > li")]
     notes = spoken([block for block in blocks if block.name == "p"] or points)
-    count = -(-len(points) // POINTS_ON_A_SLIDE)
-    cuts = [round(n * len(points) / count) for n in range(count + 1)]
     return [
-        Slide("text", heading.text, f"<ul>{join(points[cuts[n] : cuts[n + 1]])}</ul>", notes)
-        for n in range(count)
+        Slide("text", heading.text, f"<ul>{join(points[at : at + 2])}</ul>", notes)
+        for at in range(0, len(points), 2)
     ]
 
 
@@ -96,7 +98,7 @@ def deck(site: Path, language: str, chapter: str) -> str:
     )
 
 
-def write(site: Path, language: str, chapters: Iterable[str]) -> None:
+def write(site: Path, language: str, chapters: list[str]) -> None:
     folder = site / book.folder(language) / "slides"
     shutil.copytree(katex.FOLDER, folder / "_static" / "katex", dirs_exist_ok=True)
     shutil.copy(REVEAL / "LICENSE", folder / "_static" / "reveal.LICENSE.txt")
@@ -104,6 +106,8 @@ def write(site: Path, language: str, chapters: Iterable[str]) -> None:
         shutil.copy(asset, folder / "_static")
     for chapter in chapters:
         (folder / f"{chapter}.html").write_text(deck(site, language, chapter), encoding="utf-8")
+    titles = {chapter: book.title(language, chapter) for chapter in chapters}
+    (folder / "index.html").write_text(render("decks.html", language, titles=titles), "utf-8")
 
 
 def tags(nodes: Iterable[PageElement]) -> list[Tag]:

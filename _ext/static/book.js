@@ -6,6 +6,8 @@ document.querySelector(".posenc-language").addEventListener("click", ({ currentT
 
 // Sphinx ranks and quotes by single terms, which in Chinese are mere pairs of characters. Put titles
 // with the whole query first, and quote the chapter's own text around it.
+// In a folder, a page may not read the others, so results there go unquoted.
+DOCUMENTATION_OPTIONS.SHOW_SEARCH_SUMMARY = location.protocol !== "file:";
 let wholeQuery = "";
 const runQuery = Search.query;
 Search.query = (query) => {

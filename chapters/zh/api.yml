@@ -608,3 +608,15 @@ posenc.viz.comparison:
   english: "2dc74ffd"
   text: |
     画出每种方案在 ``problem`` 上的平均得分随长度的变化，色带表示各种子的范围。
+
+posenc.exercises.check:
+  english: "b6fac17a"
+  text: |
+    用某道练习（如 ``"sinusoidal/codes"``）检查函数 ``answer``，并打印反馈。
+
+    答案用 torch 或 NumPy 写都可以。``language`` 取 ``"en"`` 或 ``"zh"``。只有在 nbgrader 批改笔记本或构建网站时，错误的答案才会引发 ``AssertionError``。
+
+posenc.exercises.Verdict:
+  english: "937a8158"
+  text: |
+    答案正确时为真。``message`` 是检查时打印的文字。

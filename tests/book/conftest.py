@@ -1,4 +1,3 @@
-import os
 import shutil
 import threading
 from functools import partial
@@ -6,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Error, sync_playwright
+from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
 
@@ -16,6 +15,24 @@ def site():
     folder = ROOT / "_build" / "html"
     assert (folder / "zh" / "index.html").exists(), "build the book first: make book"
     return folder
+
+
+@pytest.fixture(scope="session")
+def downloads(site):
+    assert (site / "downloads" / "posenc-site.zip").exists(), "build the kit first: make course"
+    return site / "downloads"
+
+
+@pytest.fixture(scope="session")
+def unzip(downloads, tmp_path_factory):
+    """A fresh copy of one of the kit's archives."""
+
+    def unpack(name):
+        folder = tmp_path_factory.mktemp("课程 kit")
+        shutil.unpack_archive(downloads / f"{name}.zip", folder)
+        return folder / name
+
+    return unpack
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -36,13 +53,6 @@ def address(site):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        try:
-            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        except Error as error:
-            reason = (
-                "BROWSER TESTS DID NOT RUN: put chromium on PATH, or run "
-                f"`playwright install chromium` ({error.message.splitlines()[0]})"
-            )
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         yield chromium
         chromium.close()

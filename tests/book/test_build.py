@@ -31,6 +31,16 @@ import posenc
 print("answer", posenc.ANSWER)
 ```
 """
+MORE = """\
+# More
+
+Take [the kit](kit:downloads/posenc-site.zip).
+
+:::{admonition} No downloads
+:class: posenc-without-kit
+Text.
+:::
+"""
 
 
 @pytest.fixture
@@ -43,7 +53,7 @@ def book(tmp_path):
         "- {caption: Reference, chapters: [{file: more}]}\n",
         "src/posenc/__init__.py": "ANSWER = 1\n",
         **{f"chapters/{language}/index.md": PAGE for language in ("en", "zh")},
-        **{f"chapters/{language}/more.md": "# More\n" for language in ("en", "zh")},
+        **{f"chapters/{language}/more.md": MORE for language in ("en", "zh")},
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -51,9 +61,10 @@ def book(tmp_path):
     return tmp_path
 
 
-def build(book, *options, repository=""):
+def build(book, *options, repository="", **settings):
     command = [Path(sys.executable).with_name("jupyter-book"), "build", ".", *options]
     environment = os.environ | {"GITHUB_REPOSITORY": repository, "GITHUB_SHA": "abc123"}
+    environment |= {"POSENC_COURSE": "", "POSENC_HUB": "", "POSENC_HUB_REPOSITORY": ""} | settings
     return subprocess.run(command, cwd=book, env=environment, capture_output=True, text=True)
 
 
@@ -76,8 +87,12 @@ def test_prose_edits_reuse_outputs_and_library_edits_do_not(book):
 
 
 def test_a_public_repository_gets_launch_links(book):
-    assert build(book, repository="Someone/book").returncode == 0
+    assert build(book, repository="Someone/book", POSENC_HUB="https://hub.test").returncode == 0
     page = read(book, "zh/index.html")
+    assert (
+        "https://hub.test/hub/user-redirect/git-pull?repo=https%3A%2F%2Fgithub.com%2FSomeone%2Fbook"
+        "&amp;branch=notebooks&amp;urlpath=lab%2Ftree%2Fbook%2Fzh%2Findex.ipynb"
+    ) in page
     assert "mybinder.org/v2/gh/Someone/book/abc123?urlpath=lab/tree/chapters/zh/index.md" in page
     assert "colab.research.google.com/github/Someone/book/blob/notebooks/zh/index.ipynb" in page
     _, install, prose, _ = nbformat.reads(read(book, "zh/notebooks/index.ipynb"), 4).cells
@@ -85,6 +100,18 @@ def test_a_public_repository_gets_launch_links(book):
     assert "[the start](https://someone.github.io/book/zh/index.html#start)" in prose.source
     assert "[more](https://someone.github.io/book/zh/more.html)" in prose.source
     assert "> **Aside**\n> \n> Text." in prose.source
+
+
+def test_only_a_build_for_the_course_links_to_the_kit(book):
+    assert build(book, "-W", POSENC_COURSE="1").returncode == 0
+    assert 'href="downloads/posenc-site.zip"' in read(book, "more.html")
+    assert 'href="../downloads/posenc-site.zip"' in read(book, "zh/more.html")
+    assert "No downloads" not in read(book, "more.html")
+
+    assert build(book, "-W").returncode == 0
+    for page in (read(book, "more.html"), read(book, "zh/more.html")):
+        assert "Take the kit." in page
+        assert "No downloads" in page
 
 
 @pytest.mark.parametrize(

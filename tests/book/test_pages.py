@@ -11,6 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import posenc
+from posenc_course import book, exercises
 
 CHAPTERS = Path(__file__).parents[2] / "chapters"
 NAMES = sorted(path.stem for path in (CHAPTERS / "en").glob("*.md"))
@@ -46,7 +47,7 @@ def test_links_and_assets_exist(site, page):
 
 @every_page
 def test_no_raw_markup(site, page):
-    texts = soup(site / page).article.find_all(string=True)
+    texts = soup(site / page).article.strings
     prose = "".join(t for t in texts if not t.find_parent(["pre", "code", "math", "dt"]))
     assert not re.findall(r".{0,20}(?:\*\*|`|\$|\]\(|:::|\)=\n|\\[a-z]{2}).{0,20}", prose)
 
@@ -111,7 +112,28 @@ def test_downloads_hold_the_pages_code_and_plain_markdown(site, folder, name):
     notebook = nbformat.read(site / folder / document.select_one("a[download]")["href"], 4)
     nbformat.validate(notebook)
     code = [cell.source.strip() for cell in notebook.cells if cell.cell_type == "code"]
+    solutions = document.select("section:has(> .exercise) .cell_input pre")
     shown = [cell.text.strip() for cell in document.select(".cell_input pre")]
+    shown = shown[: len(shown) - len(solutions)]
     assert [cell for cell in code if "%pip" not in cell] == shown
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    assert not re.findall(r":::|```\{|\)=\n|\.md\)|\]\(#|\{[a-z]+\}`", prose)
+    assert not re.findall(r":::|```\{|\)=\n|\.md\)|\]\(#|<!--|\{[a-z]+\}`", prose)
+
+
+@pytest.mark.parametrize("language", book.LANGUAGES)
+@pytest.mark.parametrize("name", book.chapters())
+def test_exercises_are_numbered_as_in_the_notebook_with_answers_folded(site, language, name):
+    document = soup(site / book.folder(language) / f"{name}.html")
+    assert len(document.select("article [id]")) == len(
+        {element["id"] for element in document.select("article [id]")}
+    )
+    for exercise in exercises.read(language, name):
+        card = document.find(id=exercise.label)
+        assert card.select_one(".caption-number").text.split()[-1] == exercise.number
+        assert card.select_one("details.posenc-hint:not([open]) p")
+        assert not card.select(".cell_output")
+        solution = card.find_next_sibling()
+        assert solution.name == "details"
+        assert not solution.has_attr("open")
+        assert solution.select_one(".cell_input")
+        assert ("✓" in solution.text) == bool(exercise.function)

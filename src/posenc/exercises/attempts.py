@@ -34,7 +34,7 @@ def attempt(answer: Callable[..., Any], case: Case, convert: Callable[[Tensor], 
         return error
     try:
         array = np.asarray(_plain(result))
-    except ValueError:  # rows of different lengths
+    except (ValueError, TypeError):  # rows of different lengths, or a sparse tensor
         return result
     return array if array.dtype.kind in "biufc" else result
 

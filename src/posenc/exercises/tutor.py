@@ -1,8 +1,10 @@
 """Try a student's function against an exercise, and name the mistake if it is a known one."""
 
 import difflib
+import math
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr
@@ -103,8 +105,10 @@ def find_cause(spec: Spec, outcomes: list[Outcome], first: int) -> Text | None:
     return spec.cases[first].symptom if holds_numbers(outcomes[first]) else None
 
 
-def _progress(outcome: Outcome) -> int:
-    """How far a call got. The wrong kind of array fails early, and with a TypeError or the like."""
+def _progress(outcome: Outcome) -> tuple[float, bool]:
+    """How far a call got. The wrong kind of array fails early, with a TypeError or the like."""
     if not isinstance(outcome, BaseException):
-        return 2
-    return 0 if isinstance(outcome, (TypeError, AttributeError)) else 1
+        return math.inf, True
+    lines = [line for _, line in traceback.walk_tb(outcome.__traceback__)]
+    in_answer = lines[1] if len(lines) > 1 else 0  # the first is in `attempt`
+    return in_answer, not isinstance(outcome, (TypeError, AttributeError))

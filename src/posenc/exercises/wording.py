@@ -44,9 +44,9 @@ NOT_FINITE = Text(
 VALUES = Text("The shape is right, but some values are not.", "形状对了，但有些数值不对。")
 INPUT = Text("Smallest input that fails:", "最小的出错输入：")
 LINE = Text("line {line}", "第 {line} 行")
-YOURS = Text("Yours{entry}:", "你的结果{entry}：")
-EXPECTED = Text("Expected{entry}:", "正确结果{entry}：")
-ENTRY = Text(", at {index}", "（下标 {index}）")
+YOURS = Text("Yours:", "你的结果：")
+EXPECTED = Text("Expected:", "正确结果：")
+ENTRY = Text("The first wrong entry is at {index}.", "第一处错误的下标是 {index}。")
 
 
 def say(text: Text, language: str, **values: Any) -> str:
@@ -80,22 +80,20 @@ def input_lines(spec: Spec, case: Case, language: str) -> list[str]:
 
 
 def value_lines(outcome: np.ndarray, expected: np.ndarray, spec: Spec, language: str) -> list[str]:
-    entry = ""
-    if expected.size > SHOWN_WHOLE:
+    lines = []
+    if expected.size > 1:
         index = np.argwhere(~close(outcome, expected, spec.tolerance))[0].tolist()
-        entry = say(ENTRY, language, index=index)
-        outcome, expected = outcome[tuple(index)], expected[tuple(index)]
-    return [
-        say(YOURS, language, entry=entry),
-        _show(outcome, "  "),
-        say(EXPECTED, language, entry=entry),
-        _show(expected, "  "),
-    ]
+        lines.append(say(ENTRY, language, index=index))
+        if expected.size > SHOWN_WHOLE:
+            outcome, expected = outcome[tuple(index)], expected[tuple(index)]
+    for name, value in ((YOURS, outcome), (EXPECTED, expected)):
+        lines += [say(name, language), _show(value, "  ")]
+    return lines
 
 
 def _show(value: Any, prefix: str) -> str:
     if not isinstance(value, (Tensor, np.ndarray, np.generic)):
         return f"{prefix}{value!r}"
-    return prefix + np.array2string(
-        np.asarray(value), precision=5, suppress_small=True, threshold=64, prefix=prefix
-    )
+    array = np.asarray(value)
+    style: dict[str, Any] = {"precision": 5, "suppress_small": True, "threshold": 64}
+    return prefix + np.array2string(array, separator=", ", prefix=prefix, **style)

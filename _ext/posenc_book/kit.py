@@ -1,0 +1,25 @@
+"""Links to the course kit, written `kit:path`. In a site built without the kit they are text."""
+
+import os
+
+from docutils import nodes
+from sphinx.application import Sphinx
+
+from posenc_book.languages import language
+
+
+def resolve(app: Sphinx, doctree: nodes.document, _page: str) -> None:
+    for link in list(doctree.findall(nodes.reference)):
+        scheme, _, path = link.get("refuri", "").partition(":")
+        if scheme == "kit" and app.config.with_kit:
+            link["refuri"] = ("../" if language(app) == "zh" else "") + path
+        elif scheme == "kit":
+            link.replace_self(link.children)
+    for note in list(doctree.findall(nodes.admonition)):
+        if app.config.with_kit and "posenc-without-kit" in note["classes"]:
+            note.parent.remove(note)
+
+
+def setup(app: Sphinx) -> None:
+    app.add_config_value("with_kit", os.environ.get("POSENC_COURSE") == "1", "html")
+    app.connect("doctree-resolved", resolve)
