@@ -54,7 +54,7 @@ SLOPES = Spec(
             Text(
                 "Some of your heads share a slope. Half of the larger model's slopes are already "
                 "in use.",
-                "有几个头的斜率重复了。较大那个模型的斜率，有一半已经用过。",
+                "有几个头的斜率重复了。头数为 2P 时的斜率，有一半已经用过。",
             ),
         ),
         Mistake(
@@ -190,7 +190,7 @@ MEMORY = Spec(
             Text(
                 "Every row starts at column 0, which is right only for the last query. No other "
                 "query has a key that far back.",
-                "每一行都从第 0 列取起，这只对最后一个查询成立。其他查询前面没有那么远的键。",
+                "每一行都从第 0 列取起，但这只对最后一个查询成立。其他查询前面没有那么远的键。",
             ),
         ),
         Mistake(

@@ -57,7 +57,7 @@ REACH = Spec(
             partial(longest, flaw="last to leave"),
             Text(
                 "At your length the last slow pair leaves its arc. The others have left already.",
-                "你求的是最后一个慢通道对转出弧的长度，这时其余的早已转出去了。",
+                "到你给出的长度，最晚的那个慢通道对才转出见过的弧，其余的早已转出去了。",
             ),
         ),
         Mistake(

@@ -206,7 +206,7 @@ GAP = Spec(
             Text(
                 "These are the scores with the gap still open: the oldest keys are as far from "
                 "the query as they were before.",
-                "这是空缺还没合上时的分数：最早的那些键离查询仍和原来一样远。",
+                "这是空缺还没消除时的分数：最早的那些键离查询仍和原来一样远。",
             ),
         ),
         Mistake(

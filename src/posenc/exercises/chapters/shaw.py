@@ -11,7 +11,7 @@ from posenc.exercises.spec import Case, Mistake, Spec, Text, numbers
 WRONG_SIGN = Text(
     "The offset has the wrong sign: your earlier keys read the rows meant for later ones. "
     "It is the key's position minus the query's.",
-    "偏移量的符号反了：查询之前的键，读到了留给之后的键的那些行。偏移量是键的位置减去查询的位置。",
+    "偏移量的符号反了：键在查询之前，读到的却是表示“之后”的行。偏移量是键的位置减去查询的位置。",
 )
 
 
@@ -47,7 +47,7 @@ LOPSIDED = Spec(
             Text(
                 "You used the distance, so an earlier key reads the row of a later one. An offset "
                 "keeps its sign.",
-                "你用的是距离，查询之前的键因此读到了之后的键的行。偏移量是带符号的。",
+                "你用的是距离，所以键在查询之前，也会读到表示“之后”的行。偏移量是带符号的。",
             ),
         ),
         Mistake(
@@ -70,7 +70,7 @@ LOPSIDED = Spec(
             Text(
                 "Your clipping is right, but when the sides differ, your lowest label is not in "
                 "row 0. How many rows come before offset 0?",
-                "截断是对的，但两侧距离不同时，最小的标签没有落在第 0 行。偏移量 0 前面有几行？",
+                "截断没错，但两侧截断距离不同时，最小的标签不在第 0 行。偏移量 0 前面有几行？",
             ),
         ),
         Mistake(
