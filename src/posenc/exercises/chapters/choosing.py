@@ -41,7 +41,7 @@ AIMS = Spec(
             Text(
                 "Your bias treats a key after the query like one equally far before it. A head "
                 "should have one target, on one side.",
-                "你的偏置把查询前后距离相同的两个键一样看待。每个头应当只有一个目标，只在一侧。",
+                "查询前后等距的两个键，你给了相同的偏置。每个头应当只瞄准一侧的一个目标。",
             ),
         ),
         Mistake(

@@ -123,7 +123,7 @@ LUCK = Spec(
             lambda a, b: share_of_deals(b, a),
             Text(
                 "You count the deals in which A does as badly or worse. Higher scores are better.",
-                "你数的是 A 一样差或者更差的分法。本题的成绩是越高越好。",
+                "你数的是 A 的成绩不高于实际成绩的分法。本题的成绩是越高越好。",
             ),
         ),
         Mistake(
@@ -131,7 +131,7 @@ LUCK = Spec(
             Text(
                 "You merge deals that give A the same scores. Runs with equal scores are still "
                 "different runs.",
-                "你把 A 分到的成绩相同的分法合并了。成绩相同的两次运行，仍然是两次。",
+                "有些分法给 A 的成绩相同，你把它们合并了。成绩相同的两次运行，仍然是两次。",
             ),
         ),
         Mistake(

@@ -147,7 +147,7 @@ TILES = Spec(
             Text(
                 "With several queries after a cache, a tile is skipped although it holds a "
                 "query's own key. Find that query and key in the input below.",
-                "缓存之后一次送入多个查询时，有个小块被跳过了，可某个查询所在位置的键就在里面。"
+                "带着缓存一次送入多个查询时，有个小块被跳过了，可某个查询所在位置的键就在里面。"
                 "请在下面的输入中找出这个查询和这个键。",
             ),
         ),
