@@ -18,11 +18,11 @@ RIGHT = Text("✓ Right, on all {count} inputs.", "✓ 正确，{count} 组输�
 NOT_YET = Text("✗ Not yet. ", "✗ 还不对。")
 NOT_A_FUNCTION = Text(
     "Pass the function itself, with no brackets after its name. The check calls it for you.",
-    "请传入函数本身，函数名后面不要加括号，检查时会替你调用。",
+    "请传入函数本身，函数名后面不要加括号，检查时会自动调用它。",
 )
 NOT_STARTED = Text(
     "Your turn: replace `raise NotImplementedError` with your code, run that cell, then this one.",
-    "轮到你了：把 `raise NotImplementedError` 换成你的代码，先运行那个单元格，再运行这一个。",
+    "轮到你了：把 `raise NotImplementedError` 换成你的代码，先运行函数所在的单元格，再运行检查。",
 )
 NOTHING = Text(
     "Your function returned nothing. Is it still empty, or is a `return` missing?",
@@ -31,7 +31,7 @@ NOTHING = Text(
 RAISED = Text("Your function stopped with an error:", "函数运行时出错了：")
 NOT_NUMBERS = Text(
     "Your function returned {value}. Return numbers: one, or a tensor, array or list of them.",
-    "函数返回的是 {value}。请返回数值：单个数，或者由数组成的张量、数组、列表。",
+    "函数返回的是 {value}。请返回数值：单个数，或者数值型的张量、数组、列表。",
 )
 SHAPE = Text(
     "Your result has shape {yours}, and should have shape {expected}.",
@@ -42,7 +42,7 @@ NOT_FINITE = Text(
     "结果里出现了 NaN 或无穷大。找一找有没有 0 / 0、inf - inf 或者溢出。",
 )
 VALUES = Text("The shape is right, but some values are not.", "形状对了，但有些数值不对。")
-INPUT = Text("Smallest input that fails:", "最小的出错输入：")
+INPUT = Text("Smallest input that fails:", "出错的输入中最简单的一组：")
 LINE = Text("line {line}", "第 {line} 行")
 YOURS = Text("Yours:", "你的结果：")
 EXPECTED = Text("Expected:", "正确结果：")

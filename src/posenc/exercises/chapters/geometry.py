@@ -71,7 +71,7 @@ SUBTRACT = Spec(
             partial(wedges, signs=(1, 1)),
             Text(
                 "This is the code of n + m. You turn each hand on, and it should be turned back.",
-                "这是 n + m 的编码。你把表针继续往下转了，应当往回转。",
+                "这是 n + m 的编码。你让表针顺着原方向继续转了，应当往回转。",
             ),
         ),
         Mistake(
@@ -122,8 +122,8 @@ AIM = Spec(
             Text(
                 "Right while W_K keeps lengths and angles. Once it stretches a channel, that "
                 "channel counts for too much, and the score no longer depends on the offset alone.",
-                "W_K 不改变长度和夹角时，结果是对的。一旦它拉长某个通道，这个通道在分数里的"
-                "分量就过重，分数也不再只取决于偏移量。",
+                "W_K 不改变长度和夹角时，结果是对的。一旦它拉长某个通道，这个通道对分数的"
+                "贡献就过大，分数也不再只取决于偏移量。",
             ),
         ),
         Mistake(
@@ -163,7 +163,7 @@ AIM = Spec(
                 "A transpose undoes a rotation, but not a stretch: a channel that W_K doubles "
                 "still counts four times in your score.",
                 "转置能抵消旋转，却抵消不了拉伸：W_K 把某个通道放大到两倍，"
-                "它在你的分数里仍然占了四倍。",
+                "它对分数的贡献仍是应有的四倍。",
             ),
         ),
     ],

@@ -134,7 +134,7 @@ SCAN = Spec(
                 "Your hands keep slowing down from one axis to the next, so the last axis has no "
                 "fast one. Count i and n within each axis.",
                 "你的表针从一个轴到下一个轴一路变慢，最后一个轴就没有快针了。"
-                "i 和 n 都应当在各轴之内数。",
+                "每个轴的 i 都要从 0 数起，n 是该轴分到的通道对个数。",
             ),
         ),
         Mistake(
@@ -142,7 +142,7 @@ SCAN = Spec(
             Text(
                 "Your exponent is twice too large. The 2 in -2i/d is there because d counts "
                 "channels; n already counts pairs.",
-                "指数大了一倍。-2i/d 里有个 2，是因为 d 数的是通道，而 n 数的已经是通道对了。",
+                "指数大了一倍。-2i/d 里有个 2，是因为 d 是通道数，而 n 已经是通道对的个数了。",
             ),
         ),
         Mistake(

@@ -47,7 +47,7 @@ GRADIENT = Spec(
             Text(
                 "You add across the batch, but a position can also come twice in one line of it, "
                 "when short texts are packed together. One of the two is then lost.",
-                "批量中的各条已经累加起来了。但几段短文本拼成一条时，"
+                "批量中各条序列的梯度已经累加起来了。但几段短文本拼成一条序列时，"
                 "同一个位置会在这一条里出现多次，你只算了其中一次。",
             ),
         ),
@@ -73,7 +73,7 @@ GRADIENT = Spec(
             Text(
                 "You take every line of the batch to count 0, 1, 2, ... Use the positions that "
                 "were given: they can start later, or start again.",
-                "你默认每一条的位置都是 0、1、2……请使用传入的位置："
+                "你默认每条序列的位置都是 0、1、2……请使用传入的位置："
                 "它们可能不从 0 开始，也可能中途重新数起。",
             ),
         ),

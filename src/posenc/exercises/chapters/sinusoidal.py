@@ -50,7 +50,7 @@ CODES = Spec(
             partial(codes, flaw="no 2"),
             Text(
                 "Your hands slow down too gently: the exponent is -2i/d, and yours is -i/d.",
-                "表针减速太慢了：指数应当是 -2i/d，你写成了 -i/d。",
+                "各通道对的频率降得太慢了：指数应当是 -2i/d，你写成了 -i/d。",
             ),
         ),
         Mistake(
@@ -65,7 +65,7 @@ CODES = Spec(
             partial(codes, flaw="2 channel"),
             Text(
                 "In your exponent, i counts channels. It should count pairs.",
-                "你的指数里，i 数的是通道；它应当数通道对。",
+                "指数里的 i 应当是通道对的编号，你用的是通道的编号。",
             ),
         ),
         Mistake(

@@ -75,8 +75,8 @@ BAG = Spec(
             Text(
                 "You add the counts to the scores, so each extra copy multiplies a token's share "
                 "by e. Two copies should get twice the share of one.",
-                "你把出现次数直接加到了分数上，于是每多一份，份额就乘以 e。"
-                "两份应当只是一份的两倍。",
+                "你把出现次数直接加到了分数上，于是词元每多出现一次，份额就乘以 e。"
+                "出现两次的份额，应当只是出现一次的两倍。",
             ),
         ),
         Mistake(
@@ -152,7 +152,7 @@ HEADS = Spec(
             Text(
                 "No token looks at any other now: the heads of one token attend to each other. "
                 "Each head's scores should have shape (length, length).",
-                "现在词元之间互不相看，倒是同一个词元的各个头在互相关注。"
+                "现在各个词元谁也不关注谁，倒是同一个词元的各个头在互相关注。"
                 "每个头的分数矩阵，形状应当是 (length, length)。",
             ),
         ),
