@@ -25,7 +25,7 @@ WRONG = {
         ("2 * math.pi", "1", "one radian"),
         ("arcs / after", "trained * after / before", "upside down"),
         ("arcs / after", "before / after", "length itself"),
-        ("math.inf", "trained", "still finds a limit"),
+        ("math.inf", "trained", "should return math.inf"),
     ],
     "decoding": [
         (LENGTH, "len(positions)", "given alone"),

@@ -62,8 +62,11 @@ WRONG = {
         ("(new - old)", "new", "sum of its two"),
         ("(new - old)", "(old - new)", "wrong direction"),
         ("query, len(old)", "query, len(old) - 1", "one place early"),
+        ("query, len(old)", "query, length", "counts the dropped keys"),
         ("query, len(old)", "query, 0", "has not been turned"),
         (KEPT, "torch.cat([n[:first], n[-last:]])", "overlap"),
+        (KEPT, "n if last >= length else torch.cat([n[:first], n[length - last :]])", "overlap"),
+        ("query, len(old)", "query, first + last", "straight after"),
         (KEPT, "torch.cat([n[:first], n[-last:]]).unique()", "last is 0"),
     ],
 }

@@ -32,10 +32,10 @@ SLOPES = Spec(
         Case(
             1,
             symptom=Text(
-                "A single head should have the slope 1/256. Check the exponent's sign, and that "
-                "it has h + 1, since heads count from 0.",
-                "只有一个头时，斜率应当是 1/256。检查一下指数的符号；另外，头从 0 开始编号，"
-                "指数里应当是 h + 1。",
+                "A single head should give an array of one slope, 1/256. Since 1 is a power of "
+                "two, the formula applies as it stands, with h = 0 and H = 1.",
+                "只有一个头时，返回的数组里应当只有一个斜率 1/256。1 也是 2 的幂，"
+                "把 h = 0、H = 1 直接代入公式即可。",
             ),
         ),
         *(Case(heads) for heads in (2, 3, 6, 7, 8, 12, 112)),

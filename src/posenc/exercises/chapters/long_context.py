@@ -33,14 +33,17 @@ REACH = Spec(
             16,
         ),
         Case(torch.tensor([0.1, 0.01]), torch.tensor([0.1, 0.02]), 80),
+        # A slow pair still has a say if it is left alone, or sped up to more than a turn.
+        Case(torch.tensor([0.05, 0.01]), torch.tensor([0.05, 0.0025]), 64),
+        Case(torch.tensor([0.05, 0.01]), torch.tensor([0.2, 0.005]), 64),
         Case(
             torch.tensor([1, 0.1]),
             torch.tensor([1, 0.05]),
             100,
             symptom=Text(
                 "Here every pair made a whole turn in training, so no length brings a new angle. "
-                "Your function still finds a limit.",
-                "这里每个通道对在训练时都转满了一圈，文本再长也不会有新角度，你的函数却仍给出了上限。",
+                "Your function should return math.inf.",
+                "这里每个通道对在训练时都转满了一圈，文本再长也不会有新角度，应当返回 math.inf。",
             ),
         ),
     ],

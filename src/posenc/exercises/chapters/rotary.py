@@ -161,7 +161,12 @@ def scores(query: Tensor, cache: Tensor, first: int, last: int, *, flaw: str = "
         return vector.new_tensor(points).flatten()
 
     kept = [n for n in range(len(cache)) if n < first or len(cache) - n <= last]
-    m = {"gap": len(cache), "query early": len(kept) - 1, "query unturned": 0}.get(flaw, len(kept))
+    m = {
+        "gap": len(cache),
+        "query stays": len(cache),
+        "query early": len(kept) - 1,
+        "query unturned": 0,
+    }.get(flaw, len(kept))
     result = []
     for rank, n in enumerate(kept):
         original = turned(cache[n], -n)
@@ -170,6 +175,12 @@ def scores(query: Tensor, cache: Tensor, first: int, last: int, *, flaw: str = "
     return result
 
 
+OVERLAP = Text(
+    "Right when keys are dropped, but here the two groups overlap. Every key should appear once, "
+    "with the number that it had, and the query should come straight after them.",
+    "有键被丢掉时是对的，但这里两组键有重叠。每个键应当只出现一次，编号不变，查询紧接在它们之后。",
+)
+
 GAP = Spec(
     scores,
     cases=[
@@ -177,16 +188,9 @@ GAP = Spec(
         Case(numbers(4), numbers(3, 4, seed=1), 0, 2),
         Case(numbers(4), numbers(7, 4, seed=2), 2, 3),
         Case(numbers(8), numbers(40, 8, seed=3), 4, 6),
-        Case(
-            numbers(2),
-            numbers(3, 2, seed=4),
-            2,
-            4,
-            symptom=Text(
-                "Right when keys are dropped, but here the two groups overlap. Every key should "
-                "appear once, with the number that it had.",
-                "有键被丢掉时是对的，但这里两组键有重叠。每个键应当只出现一次，编号也不变。",
-            ),
+        *(
+            Case(numbers(2), numbers(3, 2, seed=4), first, last, symptom=OVERLAP)
+            for first, last in ((2, 2), (2, 4), (4, 1))
         ),
         Case(
             numbers(2),
@@ -231,6 +235,14 @@ GAP = Spec(
                 "The newest keys move by the right amount in the wrong direction, so the gap "
                 "doubles.",
                 "最新的那些键挪动的距离对了，方向却反了，空缺反而大了一倍。",
+            ),
+        ),
+        Mistake(
+            partial(scores, flaw="query stays"),
+            Text(
+                "The keys are in place, but the query's number still counts the dropped keys. "
+                "The gap has only moved: it now lies just before the query.",
+                "键都到位了，查询的编号却仍把丢掉的键算在内。空缺只是挪到了查询的前面。",
             ),
         ),
         Mistake(
