@@ -32,6 +32,6 @@ WRONG = {
         (f"{UNDO} @ shift", f"shift @ {UNDO}", "wrong order"),
         ("@ shift", "@ shift.T", "wrong direction"),
         (f"{UNDO} @ shift", "shift.T @ torch.linalg.inv(key_matrix)", "transpose of W_Q"),
-        (UNDO, "key_matrix.T", "not a stretch"),
+        (UNDO, "key_matrix.T", "not undo a stretch"),
     ],
 }

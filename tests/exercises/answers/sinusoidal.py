@@ -32,6 +32,7 @@ WRONG = {
     ],
     "far": [
         (", dtype=torch.float64", "", "wrong at 100,000"),
+        ("(-channels / dim)", "(-channels.float() / dim).double()", "wrong at 100,000"),
         ("(p * omega)", "(p * omega.float().double())", "wrong at 100,000"),
         ("(p * omega)", "(torch.tensor(float(p)) * omega)", "wrong at 20,000,001"),
     ],

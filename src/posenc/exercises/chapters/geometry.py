@@ -160,9 +160,9 @@ AIM = Spec(
         Mistake(
             lambda keys, shift: keys.T @ shift,
             Text(
-                "A transpose undoes a rotation, but not a stretch: a channel that W_K doubles "
-                "still counts four times in your score.",
-                "转置能抵消旋转，却抵消不了拉伸：W_K 把某个通道放大到两倍，"
+                "Transposing W_K does not undo a stretch: a channel that W_K doubles still "
+                "counts four times in your score.",
+                "把 W_K 转置，抵消不了拉伸：W_K 把某个通道放大到两倍，"
                 "它对分数的贡献仍是应有的四倍。",
             ),
         ),

@@ -97,7 +97,7 @@ FAR = Spec(
         Case(100, 16),
         Case(
             100_000,
-            16,
+            12,  # not a power of two, or float32 would hold every exponent exactly
             symptom=Text(
                 "Right at position 100, wrong at 100,000. Follow the angle from its first "
                 "ingredient to the sine: how many digits does each step keep?",
