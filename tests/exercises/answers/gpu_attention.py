@@ -19,6 +19,13 @@ def tiles(queries, keys, tile, reach):
 OTHER = {"merge": merge, "tiles": tiles}
 
 SHARES = "(tops + totals.log()).softmax(0)"
+ONE_AT_A_TIME = """totals[:1] / totals[:1].clamp(min=1)
+    top, total = tops[0], totals[0]
+    for m, t in zip(tops[1:], totals[1:]):
+        new_top = max(top, m)
+        old, new = total * (top - new_top).exp(), t * (m - new_top).exp()
+        top, total = new_top, old + new
+        shares = torch.cat([shares * old, new[None]]) / total"""
 
 
 def measured_from(score):
@@ -36,12 +43,15 @@ WRONG = {
         (SHARES, measured_from("tops.max().clamp(min=0)"), "near 1000"),
         (SHARES, measured_from("tops[0]"), "masked or far below"),
         (SHARES, measured_from("tops[-1]"), "masked or far below"),
+        (SHARES, measured_from("tops.nan_to_num(neginf=0).max()"), "masked or far below"),
+        (SHARES, ONE_AT_A_TIME, "in a row"),
     ],
     "tiles": [
         ("n <= m + tile - 1", "n <= m", "own key"),
         ("started & near", "near", "wholly in the future"),
         ("n <= m + tile - 1", "n <= m + tile", "just after"),
-        ("near = m -", "near = m + tile - 1 -", "see further back"),
+        ("near = m -", "near = m + tile - 1 -", "one of its corners"),
+        ("(n + tile - 1)", "n", "one of its corners"),
         ("started & near", "started", "out of reach"),
     ],
 }

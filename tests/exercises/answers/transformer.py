@@ -34,7 +34,8 @@ WRONG = {
     "wiped": [
         (HIDE, "scores, v = scores * real, v * real[:, None]", "shrinks"),
         ("-math.inf", "0", "score of 0"),
-        (HIDE, "return (scores.softmax(dim=-1) * real) @ v", "after the softmax"),
+        (HIDE, "return (scores.softmax(dim=-1) * real) @ v", "takes its share"),
+        (HIDE, "v = v * real[:, None]", "takes its share"),
         (HIDE, "scores[:, real.sum() :] = -math.inf", "comes last"),
         ("scores = scores.masked_fill", "scores.masked_fill", "padding as real"),
     ],

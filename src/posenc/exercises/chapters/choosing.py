@@ -90,6 +90,8 @@ SHORTLIST = Spec(
         Case(torch.tensor([[2.0, 3.0, 1.0]])),
         Case(torch.tensor([[2.0], [1.0], [1.0]])),
         Case(torch.tensor([[5.0, 6.0, 5.5], [1.0, 9.0, 8.0], [3.0, 4.0, 2.0], [7.0, 3.5, 6.0]])),
+        # The rival that matters has neither the best mean nor the best mean plus deviation.
+        Case(torch.tensor([[1.0, 1.0, 6.0, 1.0], [5.0, 5.5, 4.0, 5.0], [7.0, 5.75, 6.0, 8.0]])),
         Case(
             torch.tensor(
                 [

@@ -38,6 +38,11 @@ LEFT_BEHIND = Text(
     "各份的最高分相近时是对的，某一份全被遮住或远低于其余各份时就错了。"
     "这一份的权重应当为零。你是拿哪个分数当基准的？",
 )
+BOTH_MASKED = Text(
+    "Wrong when two masked parts come in a row. If you merge the parts one at a time, what is "
+    "minus infinity minus itself?",
+    "连续两份都被遮住时就错了。如果你是逐份合并的，想一想：负无穷减去负无穷是多少？",
+)
 
 MERGE = Spec(
     merged,
@@ -50,6 +55,9 @@ MERGE = Spec(
         reports([-1000.0, -1001.5, -999.0], [2.0, 3.0, 1.0], EXTREME),
         reports([-2000.0, 0.5, 1.0], [2.0, 3.0, 1.0], LEFT_BEHIND),
         reports([-math.inf, 0.5, 1.0, -math.inf], [0.0, 3.0, 1.0, 0.0], LEFT_BEHIND),
+        reports([-math.inf, -math.inf, 0.5, 1.0], [0.0, 0.0, 3.0, 1.0], BOTH_MASKED),
+        reports([0.5, 1.0, -math.inf, -math.inf], [3.0, 1.0, 0.0, 0.0], BOTH_MASKED),
+        reports([-1000.0, -math.inf, -1001.5], [2.0, 0.0, 3.0], LEFT_BEHIND),
     ],
     mistakes=[
         Mistake(
@@ -172,10 +180,10 @@ TILES = Spec(
         Mistake(
             by_last_query,
             Text(
-                "Tiles that are within reach go missing. You measure the reach from the end of "
-                "a band of queries, but its earlier queries see further back.",
-                "有些视距之内的小块被漏掉了。你是从每组查询的末尾量视距的，"
-                "而排在前面的查询还能看到更早的键。",
+                "Tiles that are within reach go missing. You measure the reach along a tile's "
+                "diagonal, but one of its corners holds a closer query and key.",
+                "有些视距之内的小块被漏掉了。你是按小块对角线上的距离来判断的，"
+                "可它有一个角上的查询和键离得更近。",
             ),
         ),
         Mistake(

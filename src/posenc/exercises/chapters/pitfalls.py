@@ -101,6 +101,7 @@ FOLDED_HEADS = Spec(
     penalise,
     cases=[
         Case(torch.zeros(2, 2, 2, dtype=torch.float32), torch.tensor([0.5, 0.25])),
+        Case(torch.zeros(4, 2, 2, dtype=torch.float32), torch.tensor([2.0, 1.0])),
         Case(torch.zeros(6, 2, 2, dtype=torch.float32), torch.tensor([4.0, 2.0, 1.0])),
         Case(numbers(3, 2, 2), torch.tensor([0.5])),
         Case(numbers(6, 4, 4, seed=1), torch.tensor([0.3, 0.7])),
@@ -167,7 +168,7 @@ def replay(seen: int, size: int, slope: float, *, flaw: str = "") -> list[float]
         held = {slot: slot + (seen - slot) // size * size for slot in held}
     if flaw == "no mask":
         held = {p % size: p for p in range(seen - size, seen)}
-    return [-slope * abs(query - held[slot]) if slot in held else -math.inf for slot in range(size)]
+    return [slope * -abs(query - held[slot]) if slot in held else -math.inf for slot in range(size)]
 
 
 RING = Spec(

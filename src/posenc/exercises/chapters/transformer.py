@@ -130,6 +130,13 @@ WIPED = Spec(
     cases=[
         sentence(1, "xx", 2),
         sentence(1, "x.", 2),
+        # A real key may score 0, and may even be all zeros.
+        Case(
+            torch.tensor([[1.0, 0.0]]),
+            torch.tensor([[0.0, 0.0], [1.0, 1.0], [2.0, 1.0]]),
+            torch.tensor([[1.0, 2.0], [3.0, 0.0], [5.0, 5.0]]),
+            flags("xx.")[0],
+        ),
         sentence(2, ".xx", 4),
         sentence(4, "x.x.", 3),
         sentence(3, "..xx.xx", 8),
@@ -155,9 +162,9 @@ WIPED = Spec(
         Mistake(
             partial(cross_attention, flaw="masked late"),
             Text(
-                "You remove the padding after the softmax, when it has already taken its share. "
+                "The padding's values are gone, but it still takes its share of the softmax. "
                 "The weights that are left add up to less than 1.",
-                "你在 softmax 之后才去掉填充，这时它已经分走了权重，剩下的加起来不到 1。",
+                "填充的值去掉了，但它在 softmax 里仍然分走了权重，剩下的加起来不到 1。",
             ),
         ),
         Mistake(
