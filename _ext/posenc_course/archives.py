@@ -3,10 +3,11 @@
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import nbformat
 
@@ -18,10 +19,11 @@ Files = Mapping[str, str | bytes]
 
 def write(target: Path, files: Files) -> None:
     """Everything goes in one folder, so that unzipping leaves no litter."""
-    with ZipFile(target, "w", ZIP_DEFLATED) as archive:
+    with ZipFile(target, "w") as archive:
         for name, content in files.items():
-            with archive.open(f"{target.stem}/{name}", "w") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+            entry = ZipInfo(f"{target.stem}/{name}", time.localtime()[:6])
+            entry.external_attr = 0o100644 << 16  # by default, a web server could not read it
+            archive.writestr(entry, content, ZIP_DEFLATED)
 
 
 def wheel() -> Files:

@@ -55,11 +55,8 @@ def _checked(exercise: Exercise, solved: bool) -> list[NotebookNode]:
 def _written(exercise: Exercise, solved: bool) -> list[NotebookNode]:
     source = _markdown(exercise.solution) if solved else say(exercise.language, YOUR_ANSWER)
     marks = _role(exercise.name, grade=True, solution=True, points=exercise.level)
-    answer = [_hint(exercise), new_markdown_cell(source, metadata=marks)]
-    question = [_cell(cell) for cell in exercise.question]
-    # A prediction is written down before the code that settles it.
-    at = -1 if exercise.kind == "predict" else len(question)
-    return [*question[:at], *answer, *question[at:]]
+    answer = new_markdown_cell(source, metadata=marks)
+    return [*map(_cell, exercise.question), _hint(exercise), answer]
 
 
 def _hint(exercise: Exercise) -> NotebookNode:

@@ -1,6 +1,7 @@
 """The real round trip through nbgrader, from the marking archive and the teacher's commands."""
 
 import csv
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +18,9 @@ ENDLESS = "def codes_of(positions, dim):\n    while True:\n        pass"
 
 
 def nbgrader(course, *arguments):
-    command = [Path(sys.executable).with_name("nbgrader"), *arguments]
-    return subprocess.run(command, cwd=course, capture_output=True, text=True)
+    active = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    command = ["nbgrader", *arguments]
+    return subprocess.run(command, cwd=course, env=active, capture_output=True, text=True)
 
 
 def as_taught(course, step, *options):

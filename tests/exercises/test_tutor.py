@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -47,6 +48,7 @@ def grumbles(positions, dim):
     [
         lambda p, d: right(p, d).tolist(),
         lambda p, d: list(right(p, d)),
+        lambda p, d: [[Fraction(x) for x in row] for row in right(p, d).tolist()],
         lambda p, d: right(p, d).double().requires_grad_(),
         lambda p, d: right(p.astype(float), d).numpy(),
         scribbles,

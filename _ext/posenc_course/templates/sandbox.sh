@@ -13,6 +13,7 @@ exec bwrap --unshare-all --cap-drop ALL --die-with-parent --new-session --cleare
   --proc /proc --dev /dev --tmpfs /tmp \
   --ro-bind /usr /usr --ro-bind /bin /bin --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 \
   --ro-bind /etc/passwd /etc/passwd --ro-bind /etc/hosts /etc/hosts \
+  --ro-bind-try /etc/fonts /etc/fonts \
   --ro-bind "$python" "$python" --ro-bind "$environment" "$environment" \
   --ro-bind nbgrader_config.py /course/nbgrader_config.py \
   --ro-bind source /course/source --ro-bind submitted /course/submitted \

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Tensor):
         value = value.detach().cpu().resolve_conj()
         return (value.float() if value.dtype == torch.bfloat16 else value).numpy()
+    if isinstance(value, Fraction):
+        return float(value)
     return [_plain(item) for item in value] if isinstance(value, (list, tuple, range)) else value
 
 

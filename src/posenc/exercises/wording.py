@@ -61,7 +61,10 @@ def describe(outcome: Outcome, expected: np.ndarray, language: str) -> str:
         return say(NOT_NUMBERS, language, value=reprlib.repr(outcome))
     if outcome.shape != expected.shape:
         return say(SHAPE, language, yours=outcome.shape, expected=expected.shape)
-    overflowed = (np.isfinite(expected) & ~np.isfinite(outcome)).any()
+    # Where the answer holds a mask, a stray infinity is only a misplaced one.
+    overflowed = np.isnan(outcome).any() or (
+        np.isinf(outcome).any() and np.isfinite(expected).all()
+    )
     return say(NOT_FINITE if overflowed else VALUES, language)
 
 
