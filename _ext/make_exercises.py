@@ -11,5 +11,4 @@ if __name__ == "__main__":
             if path.exists():
                 print(f"kept {path.relative_to(book.ROOT)}, which may hold your answers")
                 continue
-            cells = homework.student_cells(language, chapter)
-            nbformat.write(notebooks.assemble(cells, lambda page, _: f"{page}.md"), path)
+            nbformat.write(notebooks.assemble(homework.student_cells(language, chapter)), path)

@@ -28,7 +28,7 @@ Run in Colab: 在 Colab 中运行
 Download the notebook: 下载笔记本
 The text and the code are under the MIT licence.: 本书的文字和代码均采用 MIT 许可证。
 "This notebook needs the `posenc` library. The next cell installs it if it is missing.": 这个笔记本要用到 `posenc` 库。如果尚未安装，下一个单元格会自动安装。
-"This notebook needs the `posenc` library. To install it, run `pip install .` in a copy of the book's repository.": 这个笔记本要用到 `posenc` 库。请在本书仓库的根目录下运行 `pip install .` 来安装。
+"This notebook needs the `posenc` library. If it is missing, run `pip install .` in a copy of the book's repository.": 这个笔记本要用到 `posenc` 库。如果尚未安装，请在本书仓库的根目录下运行 `pip install .`。
 Run in JupyterHub: 在 JupyterHub 中运行
 
 # Exercises

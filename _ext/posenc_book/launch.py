@@ -28,9 +28,14 @@ if find_spec("posenc") is None:
 
 
 def hub_link(hub: str, remote: str, notebook: str) -> str:
-    """nbgitpuller clones into a folder named after the repository, then opens `urlpath`."""
+    """nbgitpuller clones or updates `targetPath`, then opens `urlpath`."""
     clone = remote.rsplit("/", 1)[-1].removesuffix(".git")
-    query = {"repo": remote, "branch": NOTEBOOK_BRANCH, "urlpath": f"lab/tree/{clone}/{notebook}"}
+    query = {
+        "repo": remote,
+        "branch": NOTEBOOK_BRANCH,
+        "targetPath": clone,
+        "urlpath": f"lab/tree/{clone}/{notebook}",
+    }
     return f"{hub}/hub/user-redirect/git-pull?{urlencode(query)}"
 
 
@@ -56,9 +61,9 @@ def standalone(app: Sphinx, cells: list[NotebookNode]) -> NotebookNode:
     repository, commit = app.config.repository, app.config.commit
     needs = "This notebook needs the `posenc` library. "
     if not repository:
-        note = needs + "To install it, run `pip install .` in a copy of the book's repository."
+        note = needs + "If it is missing, run `pip install .` in a copy of the book's repository."
         cells = [new_markdown_cell(translate(app, note)), *cells]
-        return notebooks.assemble(cells, notebooks.nowhere)
+        return notebooks.plain(cells, notebooks.nowhere)
 
     def address(page: str, label: str) -> str:
         owner, name = repository.lower().split("/")[0], repository.split("/")[1]
@@ -67,7 +72,7 @@ def standalone(app: Sphinx, cells: list[NotebookNode]) -> NotebookNode:
 
     note = translate(app, needs + "The next cell installs it if it is missing.")
     install = INSTALL.format(repository=repository, commit=commit).strip()
-    return notebooks.assemble([new_markdown_cell(note), new_code_cell(install), *cells], address)
+    return notebooks.plain([new_markdown_cell(note), new_code_cell(install), *cells], address)
 
 
 def publish(app: Sphinx, cells: list[NotebookNode], name: str, suffix_in_checkout: str) -> str:

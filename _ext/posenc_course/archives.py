@@ -28,7 +28,7 @@ def write(target: Path, files: Files) -> None:
 
 def wheel() -> Files:
     with TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, "--quiet"]
+        command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder]
         subprocess.run(command, cwd=book.ROOT, check=True, stdout=subprocess.DEVNULL)
         return {path.name: path.read_bytes() for path in Path(folder).glob("*.whl")}
 
@@ -59,7 +59,7 @@ def for_students(language: str, library: Files) -> Files:
         "README.md": instructions(language, "teaching-students") + "\n",
         "LICENSE": (book.ROOT / "LICENSE").read_bytes(),
         **installer(library, "jupyterlab"),
-        **{f"{n}.ipynb": nbformat.writes(notebooks.assemble(c, address)) for n, c in cells.items()},
+        **{f"{n}.ipynb": nbformat.writes(notebooks.plain(c, address)) for n, c in cells.items()},
     }
 
 
@@ -67,7 +67,7 @@ def for_marking(language: str, library: Files) -> Files:
     your_answer = book.say(language, homework.YOUR_ANSWER)
     sources = {
         f"source/{page}/{page}-exercises.ipynb": nbformat.writes(
-            notebooks.assemble(homework.teacher_cells(language, page), notebooks.nowhere)
+            notebooks.plain(homework.teacher_cells(language, page), notebooks.nowhere)
         )
         for page in book.chapters()
     }

@@ -61,7 +61,7 @@ def _written(exercise: Exercise, solved: bool) -> list[NotebookNode]:
 
 def _hint(exercise: Exercise) -> NotebookNode:
     name, text = say(exercise.language, "Hint"), _markdown(exercise.hint)
-    return new_markdown_cell(f"<details>\n<summary>{name}</summary>\n\n{text}\n\n</details>")
+    return new_markdown_cell(f":::{{admonition}} {name}\n:class: dropdown\n{text}\n:::")
 
 
 def _markdown(cells: list[Cell]) -> str:

@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 
 from posenc_course import book
 
-ADMONITION = re.compile(r"^:::\{admonition\} (.*?)\n(?::class:.*?\n)?(.*?)\n:::$", re.M | re.S)
+ADMONITION = re.compile(r"^:::\{admonition\} (.*?)\n(?::class: (.*?)\n)?(.*?)\n:::$", re.M | re.S)
 TARGET = re.compile(r"^\(([\w-]+)\)=\n", re.M)
 SLIDE_MARK = re.compile(r"^<!-- slide.*?-->\n*", re.M | re.S)
 BOOK_LINK = re.compile(r"\[([^\]]+)\]\((?:([\w-]+)\.md|#([\w-]+)|([\w-]+)-exercises\.ipynb)\)")
@@ -36,8 +36,11 @@ def _page_of() -> dict[str, str]:
 def plain_markdown(text: str, address: Address) -> str:
     """Rewrite the MyST that chapters use."""
 
-    def quote(match: re.Match[str]) -> str:
-        return textwrap.indent(f"**{match[1]}**\n\n{match[2].strip()}", "> ", lambda _: True)
+    def aside(match: re.Match[str]) -> str:
+        title, style, body = (group.strip() for group in match.groups(""))
+        if style == "dropdown":
+            return f"<details>\n<summary>{title}</summary>\n\n{body}\n\n</details>"
+        return textwrap.indent(f"**{title}**\n\n{body}", "> ", lambda _: True)
 
     def link(match: re.Match[str]) -> str:
         words, page, label, exercises = match.groups("")
@@ -47,15 +50,19 @@ def plain_markdown(text: str, address: Address) -> str:
             url = address(page or _page_of()[label], label)
         return f"[{words}]({url})" if url else words
 
-    text = SLIDE_MARK.sub("", TARGET.sub("", ADMONITION.sub(quote, text)))
+    text = SLIDE_MARK.sub("", TARGET.sub("", ADMONITION.sub(aside, text)))
     return BOOK_LINK.sub(link, text).strip()
 
 
-def assemble(cells: list[NotebookNode], address: Address) -> NotebookNode:
+def plain(cells: list[NotebookNode], address: Address) -> NotebookNode:
+    """A notebook for readers who have no MyST renderer."""
     for cell in cells:
         if cell.cell_type == "markdown":
             cell.source = plain_markdown(cell.source, address)
-    cells = [cell for cell in cells if cell.source]
+    return assemble([cell for cell in cells if cell.source])
+
+
+def assemble(cells: list[NotebookNode]) -> NotebookNode:
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"  # random ones would make every pull a merge conflict
     return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})

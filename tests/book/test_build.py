@@ -91,7 +91,7 @@ def test_a_public_repository_gets_launch_links(book):
     page = read(book, "zh/index.html")
     assert (
         "https://hub.test/hub/user-redirect/git-pull?repo=https%3A%2F%2Fgithub.com%2FSomeone%2Fbook"
-        "&amp;branch=notebooks&amp;urlpath=lab%2Ftree%2Fbook%2Fzh%2Findex.ipynb"
+        "&amp;branch=notebooks&amp;targetPath=book&amp;urlpath=lab%2Ftree%2Fbook%2Fzh%2Findex.ipynb"
     ) in page
     assert "mybinder.org/v2/gh/Someone/book/abc123?urlpath=lab/tree/chapters/zh/index.md" in page
     assert "colab.research.google.com/github/Someone/book/blob/notebooks/zh/index.ipynb" in page

@@ -30,6 +30,7 @@ def test_any_address_of_the_hub_gives_the_same_link(prefix, tail):
     assert parse_qs(url.query) == {
         "repo": ["https://git.example.edu/course/posenc.git"],
         "branch": ["notebooks"],
+        "targetPath": ["posenc"],  # left to itself, nbgitpuller would clone into posenc.git
         "urlpath": ["lab/tree/posenc/zh/rotary.ipynb"],
     }
 

@@ -21,10 +21,23 @@ ROOT = Path(__file__).parents[2]
 BIN = Path(os.environ.get("JUPYTER_BIN", Path(sys.executable).parent))
 
 
+def make_exercises(clone):
+    subprocess.run([BIN / "python", "_ext/make_exercises.py"], cwd=clone, check=True)
+
+
 @pytest.fixture
-def lab(tmp_path):
-    shutil.copytree(ROOT / "chapters", tmp_path / "home" / "chapters")
-    token, home = secrets.token_hex(), str(tmp_path / "home")
+def clone(tmp_path):
+    home = tmp_path / "home"
+    for folder in ("chapters", "exercises", "_ext"):
+        shutil.copytree(ROOT / folder, home / folder, ignore=shutil.ignore_patterns("*.ipynb"))
+    shutil.copy(ROOT / "_toc.yml", home)
+    make_exercises(home)
+    return home
+
+
+@pytest.fixture
+def lab(tmp_path, clone):
+    token, home = secrets.token_hex(), str(clone)
     environment = os.environ | {
         "HOME": home,
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
@@ -75,7 +88,27 @@ def test_a_chapter_opens_as_a_notebook_runs_and_its_slider_redraws(browser, lab)
     explorer.get_by_role("slider").press("ArrowRight")
     expect(explorer.locator(".widget-readout")).to_have_text("2")
     expect(explorer.locator("img")).not_to_have_attribute("src", before, timeout=30_000)
+    assert "slide:" not in page.locator(".jp-Notebook").inner_text()
+
+    page.evaluate(
+        f"(book => book.scrollToItem(book.widgets.length - 1, 'end'))({notebook}.content)"
+    )
+    page.get_by_role("link", name="单独的笔记本").click()
+    page.wait_for_function(f"{notebook}?.context?.path.endsWith('zh/sinusoidal-exercises.ipynb')")
+    hint = page.get_by_text("看看一共有几根不同的表针")
+    page.locator("summary:visible", has_text="提示").first.wait_for()
+    expect(hint.filter(visible=True)).to_have_count(0)
+    page.locator("summary:visible", has_text="提示").first.click()
+    expect(hint.filter(visible=True)).to_have_count(1)
+    expect(page.locator("details[open] .katex").first).to_be_visible()
     page.close()
+
+
+def test_writing_the_exercises_again_keeps_a_students_answers(clone):
+    notebook = clone / "chapters" / "en" / "rotary-exercises.ipynb"
+    notebook.write_text("my answers")
+    make_exercises(clone)
+    assert notebook.read_text() == "my answers"
 
 
 @pytest.mark.parametrize("name", ["notebooks/index.ipynb", "zh/notebooks/sinusoidal.ipynb"])
