@@ -49,6 +49,8 @@ Run the first cell, then take the exercises in any order. Where there is a check
 
 # Slides
 Slides: 幻灯片
+Predict: 预测
+The result: 结果
 the chapter: 本章正文
 → next · S speaker's notes · F full screen · Esc overview: → 下一页 · S 讲稿 · F 全屏 · Esc 总览
 

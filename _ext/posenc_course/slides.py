@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from bs4 import Comment, PageElement, Tag
@@ -61,26 +61,31 @@ def marked_slide(mark: Comment, match: re.Match[str]) -> Slide:
     return Slide(kind, inline(headline), join(shown), notes, inline(caption))
 
 
-def prediction_slide(content: Tag, language: str, chapter: str) -> Slide:
-    """The first prediction, to put to the room. Its answer is in the notes."""
+def prediction_slides(content: Tag, language: str, chapter: str) -> list[Slide]:
+    """The first prediction, to put to the room, and then what its code prints."""
     exercise = next(e for e in exercises.read(language, chapter) if e.kind == "predict")
     question = one(content, f"#{exercise.label} > section")
     remove(question, ".posenc-badge, details")
     answer = one(content, f"#{exercise.label}-solution > section")
     remove(answer, ".cell_input, img")
-    headline = f"{book.say(language, 'Predict, then run')} · {inline(exercise.title)}"
-    return Slide("question", headline, join(tags(question.children)), spoken(tags(answer.children)))
+    asked, notes = tags(question.children), spoken(tags(answer.children))
+    before, after = (book.say(language, text) for text in ("Predict", "The result"))
+    title = inline(exercise.title)
+    return [
+        Slide("question", f"{before} · {title}", join(asked), notes),
+        Slide("code", f"{after} · {title}", join([asked[-1], one(answer, ".cell_output")]), notes),
+    ]
 
 
 def summary_slides(content: Tag, chapter: str) -> list[Slide]:
-    """Two points to a slide."""
+    """Two points to a slide, or three on the last."""
     heading = one(content, f"#{chapter}-summary > h2, #{chapter}-summary ~ h2")
     blocks = tags(heading.next_siblings)
     points = [point for block in blocks for point in block.select(":scope > li")]
     notes = spoken([block for block in blocks if block.name == "p"] or points)
     return [
-        Slide("text", heading.text, f"<ul>{join(points[at : at + 2])}</ul>", notes)
-        for at in range(0, len(points), 2)
+        Slide("text", heading.text, f"<ul>{join(points[start:end])}</ul>", notes)
+        for start, end in pairwise([*range(0, len(points) - 1, 2), len(points)])
     ]
 
 
@@ -91,7 +96,7 @@ def deck(site: Path, language: str, chapter: str) -> str:
     title = one(content, "h1")
     comments = [node for node in content.descendants if isinstance(node, Comment)]
     slides = [marked_slide(mark, match) for mark in comments if (match := MARK.match(mark))]
-    slides += [prediction_slide(content, language, chapter), *summary_slides(content, chapter)]
+    slides += prediction_slides(content, language, chapter) + summary_slides(content, chapter)
     opening = spoken(islice(skip_to_prose(tags(title.next_siblings)), 2))
     return render(
         "slides.html", language, page=chapter, title=title.text, opening=opening, slides=slides

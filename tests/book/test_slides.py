@@ -51,7 +51,7 @@ def test_every_slide_fits_can_be_read_from_the_back_and_has_notes(
     count = projector.evaluate("Reveal.getTotalSlides()")
     marks = book.source(language, chapter).count("<!-- slide")
     summary = "Summary" if language == "en" else "小结"
-    added = 2 + projector.locator(f"h2:text-is({summary!r})").count()  # title, prediction, summary
+    added = 3 + projector.locator(f"h2:text-is({summary!r})").count()  # with title and prediction
     assert 8 <= marks == count - added
     for at in range(1, count):
         slide = projector.evaluate(MEASURE, at)
