@@ -17,6 +17,7 @@ from posenc_course import book, exercises, katex
 from posenc_course.pages import TEMPLATES, article, one, remove, render
 
 MARK = re.compile(r"\s*slide( code| output)?: (.*)\n?((?s:.*))")
+END_OF_SENTENCE = re.compile(r"[.,](?=\s*(\\end\{aligned\}\s*)?$)")
 INLINE = MarkdownIt().use(dollarmath_plugin, renderer=lambda tex, _: katex.typeset(tex))
 WIDE = 1.7  # a figure less wide than this, for its height, has its caption and sliders beside it
 
@@ -39,26 +40,32 @@ class Slide:
     caption: str = ""
 
 
+def lay_out(block: Tag, only: str, captioned: bool) -> tuple[str, str]:
+    """The kind of slide that suits a block, and the HTML of what it shows."""
+    figures = block.select(".text_html > .posenc-explorer, .text_html > img")
+    if figures and not only:
+        picture = one(block, "img")
+        tall = int(str(picture["width"])) < WIDE * int(str(picture["height"]))
+        beside = tall and (captioned or block.select("input"))
+        return "figure beside" if beside else "figure", join(figures)
+    if "cell" in block.get_attribute_list("class"):
+        parts = {"code": ".cell_input", "output": ".cell_output", "": ".cell_input, .cell_output"}
+        return "code", join(block.select(parts[only]))
+    if "math" in block.get_attribute_list("class"):
+        tex = END_OF_SENTENCE.sub("", one(block, "annotation").text)
+        return "formula", katex.typeset(tex, block=True)
+    return "text", str(block)
+
+
 def marked_slide(mark: Comment, match: re.Match[str]) -> Slide:
     """The block below the mark, with the paragraphs around it as the speaker's notes."""
     only, headline, caption = (group.strip() for group in match.groups(""))
     block, *after = tags(mark.next_siblings)
-    figures = tags(block.select(".text_html > .posenc-explorer, .text_html > img"))
-    if figures and not only:
-        picture = one(block, "img")
-        tall = int(str(picture["width"])) < WIDE * int(str(picture["height"]))
-        beside = tall and (caption or block.select("input"))
-        kind, shown = "figure beside" if beside else "figure", figures
-    elif "cell" in block.get_attribute_list("class"):
-        parts = {"code": ".cell_input", "output": ".cell_output", "": ".cell_input, .cell_output"}
-        kind, shown = "code", block.select(parts[only])
-    else:
-        kind, shown = "formula" if block.select_one(":scope > .katex-display") else "text", [block]
+    kind, body = lay_out(block, only, bool(caption))
     # A figure is often drawn in a cell of its own, so look past cells for the nearest prose.
     before = [tag for tag in tags(mark.previous_siblings) if tag.name == "p"][:1]
     following = islice(takewhile(lambda tag: tag.name == "p", skip_to_prose(after)), 2)
-    notes = spoken([*before, *following])
-    return Slide(kind, inline(headline), join(shown), notes, inline(caption))
+    return Slide(kind, inline(headline), body, spoken([*before, *following]), inline(caption))
 
 
 def prediction_slides(content: Tag, language: str, chapter: str) -> list[Slide]:
