@@ -11,7 +11,7 @@ execute:
 
 parse:
   myst_enable_extensions: [attrs_block, colon_fence, dollarmath]
-  myst_url_schemes: [http, https, kit]
+  myst_url_schemes: [http, https, kit, slides]
 
 latex:
   use_jupyterbook_latex: false

@@ -1,4 +1,8 @@
-"""Links to the course kit, written `kit:path`. In a site built without the kit they are text."""
+"""Links to the course kit, none of which may be dead in a site that is built without it.
+
+`kit:path` is a file of the kit, or else plain text. `slides:label` is a section's first slide, or
+else the section.
+"""
 
 import os
 
@@ -11,7 +15,10 @@ from posenc_book.languages import language
 def resolve(app: Sphinx, doctree: nodes.document, _page: str) -> None:
     for link in list(doctree.findall(nodes.reference)):
         scheme, _, path = link.get("refuri", "").partition(":")
-        if scheme == "kit" and app.config.with_kit:
+        if scheme == "slides":
+            page = app.env.domaindata["std"]["anonlabels"][path][0]
+            link["refuri"] = ("slides/" if app.config.with_kit else "") + f"{page}.html#{path}"
+        elif scheme == "kit" and app.config.with_kit:
             link["refuri"] = ("../" if language(app) == "zh" else "") + path
         elif scheme == "kit":
             link.replace_self(link.children)

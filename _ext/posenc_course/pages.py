@@ -1,9 +1,10 @@
 """Read the built site's pages, and fill in the kit's own templates."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, PageElement, Tag
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from posenc_course import book
@@ -32,6 +33,18 @@ def one(parent: Tag, selector: str) -> Tag:
 def remove(parent: Tag, selector: str) -> None:
     for element in parent.select(selector):
         element.extract()
+
+
+def tags(nodes: Iterable[PageElement]) -> list[Tag]:
+    return [node for node in nodes if isinstance(node, Tag)]
+
+
+def has_class(tag: Tag, name: str) -> bool:
+    return name in tag.get_attribute_list("class")
+
+
+def join(blocks: Iterable[Tag]) -> str:
+    return "".join(map(str, blocks))
 
 
 def render(template: str, language: str, **values: Any) -> str:

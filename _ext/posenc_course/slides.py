@@ -1,20 +1,20 @@
 """A deck for each chapter: the blocks that its `<!-- slide: ... -->` marks pick out of the page."""
 
-import copy
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise
 from pathlib import Path
 
-from bs4 import Comment, PageElement, Tag
+from bs4 import Comment, Tag
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from sphinx_revealjs.utils import get_internal_static_path
 
 from posenc_course import book, exercises, katex
-from posenc_course.pages import TEMPLATES, article, one, remove, render
+from posenc_course.notes import around, spoken
+from posenc_course.pages import TEMPLATES, article, has_class, join, one, remove, render, tags
 
 MARK = re.compile(r"\s*slide( code| output)?: (.*)\n?((?s:.*))")
 END_OF_SENTENCE = re.compile(r"[.,](?=\s*(\\end\{aligned\}\s*)?$)")
@@ -31,13 +31,14 @@ ASSETS = [
 
 @dataclass
 class Slide:
-    """Each field is HTML, but for the kind, which chooses the layout."""
+    """Each field is HTML, but for the labels and the kind, which chooses the layout."""
 
     kind: str
     headline: str
     body: str
     notes: str
     caption: str = ""
+    labels: Sequence[str] = ()
 
 
 def lay_out(block: Tag, only: str, captioned: bool) -> tuple[str, str]:
@@ -48,24 +49,29 @@ def lay_out(block: Tag, only: str, captioned: bool) -> tuple[str, str]:
         tall = int(str(picture["width"])) < WIDE * int(str(picture["height"]))
         beside = tall and (captioned or block.select("input"))
         return "figure beside" if beside else "figure", join(figures)
-    if "cell" in block.get_attribute_list("class"):
+    if has_class(block, "cell"):
         parts = {"code": ".cell_input", "output": ".cell_output", "": ".cell_input, .cell_output"}
         return "code", join(block.select(parts[only]))
-    if "math" in block.get_attribute_list("class"):
+    if has_class(block, "math"):
         tex = END_OF_SENTENCE.sub("", one(block, "annotation").text)
         return "formula", katex.typeset(tex, block=True)
     return "text", str(block)
 
 
-def marked_slide(mark: Comment, match: re.Match[str]) -> Slide:
-    """The block below the mark, with the paragraphs around it as the speaker's notes."""
-    only, headline, caption = (group.strip() for group in match.groups(""))
-    block, *after = tags(mark.next_siblings)
-    kind, body = lay_out(block, only, bool(caption))
-    # A figure is often drawn in a cell of its own, so look past cells for the nearest prose.
-    before = [tag for tag in tags(mark.previous_siblings) if tag.name == "p"][:1]
-    following = islice(takewhile(lambda tag: tag.name == "p", skip_to_prose(after)), 2)
-    return Slide(kind, inline(headline), body, spoken([*before, *following]), inline(caption))
+def marked_slides(content: Tag, chapter: str) -> list[Slide]:
+    """A section's label goes to its first slide, so that a lesson plan can link there."""
+    slides, labels = [], []
+    for node in content.descendants:
+        if isinstance(node, Tag) and str(node.get("id")).startswith(f"{chapter}-"):
+            labels.append(str(node["id"]))
+        elif isinstance(node, Comment) and (match := MARK.match(node)):
+            only, headline, caption = (group.strip() for group in match.groups(""))
+            block = tags(node.next_siblings)[0]
+            kind, body = lay_out(block, only, bool(caption))
+            notes = around(node, block)
+            slides.append(Slide(kind, inline(headline), body, notes, inline(caption), labels))
+            labels = []
+    return slides
 
 
 def prediction_slides(content: Tag, language: str, chapter: str) -> list[Slide]:
@@ -79,7 +85,7 @@ def prediction_slides(content: Tag, language: str, chapter: str) -> list[Slide]:
     before, after = (book.say(language, text) for text in ("Predict", "The result"))
     title = inline(exercise.title)
     return [
-        Slide("question", f"{before} · {title}", join(asked), notes),
+        Slide("question", f"{before} · {title}", join(asked), notes, "", [f"{chapter}-exercises"]),
         Slide("code", f"{after} · {title}", join([asked[-1], one(answer, ".cell_output")]), notes),
     ]
 
@@ -101,10 +107,9 @@ def deck(site: Path, language: str, chapter: str) -> str:
     for link in content.select("a"):
         link.unwrap()
     title = one(content, "h1")
-    comments = [node for node in content.descendants if isinstance(node, Comment)]
-    slides = [marked_slide(mark, match) for mark in comments if (match := MARK.match(mark))]
+    slides = marked_slides(content, chapter)
     slides += prediction_slides(content, language, chapter) + summary_slides(content, chapter)
-    opening = spoken(islice(skip_to_prose(tags(title.next_siblings)), 2))
+    opening = spoken(title.find_next_siblings("p", limit=2))
     return render(
         "slides.html", language, page=chapter, title=title.text, opening=opening, slides=slides
     )
@@ -122,26 +127,5 @@ def write(site: Path, language: str, chapters: list[str]) -> None:
     (folder / "index.html").write_text(render("decks.html", language, titles=titles), "utf-8")
 
 
-def tags(nodes: Iterable[PageElement]) -> list[Tag]:
-    return [node for node in nodes if isinstance(node, Tag)]
-
-
-def skip_to_prose(blocks: list[Tag]) -> list[Tag]:
-    first = next((at for at, tag in enumerate(blocks) if tag.name == "p"), len(blocks))
-    return blocks[first:]
-
-
-def join(blocks: Iterable[Tag]) -> str:
-    return "".join(map(str, blocks))
-
-
 def inline(markdown: str) -> str:
     return INLINE.renderInline(markdown)
-
-
-def spoken(blocks: Iterable[Tag]) -> str:
-    """The speaker's window has no KaTeX styles, so its formulas are left to the browser."""
-    copies = [copy.copy(block) for block in blocks]
-    for block in copies:
-        remove(block, ".katex-html")
-    return join(copies)

@@ -34,7 +34,7 @@ print("answer", posenc.ANSWER)
 MORE = """\
 # More
 
-Take [the kit](kit:downloads/posenc-site.zip).
+Take [the kit](kit:downloads/posenc-site.zip). Show [it](slides:start).
 
 :::{admonition} No downloads
 :class: posenc-without-kit
@@ -106,11 +106,13 @@ def test_only_a_build_for_the_course_links_to_the_kit(book):
     assert build(book, "-W", POSENC_COURSE="1").returncode == 0
     assert 'href="downloads/posenc-site.zip"' in read(book, "more.html")
     assert 'href="../downloads/posenc-site.zip"' in read(book, "zh/more.html")
+    assert 'href="slides/index.html#start"' in read(book, "zh/more.html")
     assert "No downloads" not in read(book, "more.html")
 
     assert build(book, "-W").returncode == 0
     for page in (read(book, "more.html"), read(book, "zh/more.html")):
         assert "Take the kit." in page
+        assert 'href="index.html#start"' in page
         assert "No downloads" in page
 
 

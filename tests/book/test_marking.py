@@ -70,7 +70,15 @@ def test_release_mark_and_export(unzip):
     cell(edited, "far-check").metadata.tags = ["skip-execution"]
     deleted = answered(released, {})
     deleted.cells.remove(cell(deleted, "far-check"))
+    copied = answered(released, RIGHT | {"slow-pairs": "两边取对数。"})
+    blank = answered(released, {})
+    copied.cells += [cell(blank, name) for name in ("slow-pairs", "codes-check", "base-one")]
+    cell(blank, "base-one").metadata.nbgrader.grade_id = "from-another-chapter"
+    cell(copied, "far").metadata.nbgrader.schema_version = 99
+    for number, each in enumerate(copied.cells):
+        each.id = str(number)
     notebooks = {
+        "copied": copied,
         "crashing": answered(released, {"codes": "import os; os._exit(1)"}),
         "deleted": deleted,
         "edited": edited,
@@ -92,16 +100,18 @@ def test_release_mark_and_export(unzip):
         "crashing",
     }
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "posenc") as gradebook:
-        written = gradebook.find_grade("slow-pairs", Path(NOTEBOOK).stem, "sinusoidal", "right")
-        assert written.needs_manual_grade
-        written.manual_score = 2
+        for student, marks in (("copied", 0), ("right", 2)):
+            written = gradebook.find_grade("slow-pairs", Path(NOTEBOOK).stem, "sinusoidal", student)
+            assert written.needs_manual_grade
+            written.manual_score = marks
         gradebook.db.commit()
     assert as_taught(course, "generate_feedback").returncode == 0
     assert as_taught(course, "export").returncode == 0
 
     rows = list(csv.DictReader((course / "grades.csv").read_text().splitlines()))
     scores = {row["student_id"]: float(row["score"]) for row in rows}
-    assert scores == dict.fromkeys(texts, 0) | {"right": 1 + 3 + 2, "half": 1, "endless": 3}
+    earned = {"right": 1 + 3 + 2, "half": 1, "endless": 3, "copied": 1 + 3}
+    assert scores == dict.fromkeys(texts, 0) | earned
     assert {row["max_score"] for row in rows} == {"7.0"}
     feedback = next((course / "feedback" / "half").rglob("*.html")).read_text(encoding="utf-8")
     assert "位置 100 是对的" in feedback

@@ -53,6 +53,7 @@ def test_every_slide_fits_can_be_read_from_the_back_and_has_notes(
     summary = "Summary" if language == "en" else "小结"
     added = 3 + projector.locator(f"h2:text-is({summary!r})").count()  # with title and prediction
     assert 8 <= marks == count - added
+    assert projector.locator(".sheet.figure").count() >= 5
     for at in range(1, count):
         slide = projector.evaluate(MEASURE, at)
         assert not slide["empty"], slide
@@ -74,6 +75,11 @@ def test_a_slider_moves_its_picture_and_leaves_the_keys_to_the_deck(projector, s
     expect(projector.locator("section.present input")).not_to_be_focused()
     projector.keyboard.press("ArrowRight")
     assert projector.evaluate("Reveal.getIndices().h") == at + 1
+
+
+def test_a_link_to_a_section_opens_its_first_slide(projector, site):
+    projector.goto(f"{(site / 'slides' / 'sinusoidal.html').as_uri()}#sinusoidal-formula")
+    expect(projector.locator(".present h2")).to_have_text("The hands slow down by equal ratios")
 
 
 def test_the_speakers_window_shows_the_notes(projector, site):
