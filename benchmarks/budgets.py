@@ -54,7 +54,11 @@ def measure(book: Path, browser: Browser) -> bool:
         chapter.write_bytes(chapter.read_bytes() + b"\nOne more sentence.\n")
     edit, _ = run(*build, cwd=book)
     print(f"Cold build: {cold:.0f} s of {COLD_SECONDS}.")
-    print(f"Rebuild after editing prose: {edit:.0f} s of {EDIT_SECONDS}.\n")
+    print(f"Rebuild after editing prose: {edit:.0f} s of {EDIT_SECONDS}.")
+    kit, _ = run(sys.executable, "_ext/make_course.py", cwd=book)
+    homework = book.glob("_build/html/zh/notebooks/*-exercises.ipynb")
+    slowest = max(run(BIN / "jupyter-execute", notebook, cwd=book)[0] for notebook in homework)
+    print(f"The course kit: {kit:.0f} s. The slowest exercise notebook: {slowest:.0f} s.\n")
     within = cold <= COLD_SECONDS and edit <= EDIT_SECONDS
 
     print("| Chapter | Live, s | For the site, s | Memory, GB | Page, MB |\n|---|--:|--:|--:|--:|")

@@ -7,6 +7,24 @@ from posenc_course import book, exercises
 
 every_chapter = pytest.mark.parametrize("chapter", book.chapters())
 
+# Students' saved notebooks call these. Add to the list, and never take from it.
+PUBLISHED = {
+    "why-position": ["bag", "heads"],
+    "sinusoidal": ["codes", "far"],
+    "geometry": ["subtract", "aim"],
+    "learned": ["gradient", "two-digits"],
+    "grids": ["crop", "scan"],
+    "shaw": ["lopsided", "step"],
+    "biases": ["slopes", "oblong", "memory"],
+    "rotary": ["part", "convert", "gap"],
+    "long-context": ["reach", "decoding"],
+    "transformer": ["one-mask", "wiped"],
+    "comparison": ["pieces", "luck"],
+    "gpu-attention": ["merge", "tiles"],
+    "pitfalls": ["packed", "folded-heads", "ring"],
+    "choosing": ["aims", "shortlist", "steering"],
+}
+
 
 @every_chapter
 def test_each_chapter_has_every_kind_from_easy_to_hard(chapter):
@@ -29,6 +47,7 @@ def test_each_chapter_has_every_kind_from_easy_to_hard(chapter):
 @every_chapter
 def test_exercises_and_checks_pair_up(chapter):
     asked = {f"{chapter}/{e.name}" for e in exercises.read("en", chapter) if e.function}
+    assert asked == {f"{chapter}/{name}" for name in PUBLISHED[chapter]}
     assert asked == {name for name in specs() if name.startswith(f"{chapter}/")}
 
 
