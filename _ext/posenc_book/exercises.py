@@ -65,6 +65,15 @@ def insert(app: Sphinx, page: str, source: list[str]) -> None:
     source[0] = POINTER.sub(lambda _: "\n\n".join(blocks), source[0])
 
 
+def detach(app: Sphinx, _doctree: nodes.document) -> None:
+    """sphinx-exercise's index would drag whole pages, pictures and all, into Sphinx's cache."""
+    for entry in getattr(app.env, "sphinx_exercise_registry", {}).values():
+        if entry["docname"] == app.env.docname:
+            entry["node"] = entry["node"].deepcopy()
+            for node in entry["node"].findall():
+                node.document = None
+
+
 def tidy(_app: Sphinx, doctree: nodes.document, _page: str) -> None:
     """sphinx-exercise gives every body the same id, and puts titles in English brackets."""
     for node in doctree.findall(is_extension_node):
@@ -77,4 +86,5 @@ def tidy(_app: Sphinx, doctree: nodes.document, _page: str) -> None:
 def setup(app: Sphinx) -> None:
     app.setup_extension("sphinx_exercise")
     app.connect("source-read", insert, priority=600)  # after other chapters are cut to outlines
+    app.connect("doctree-read", detach)
     app.connect("doctree-resolved", tidy)
