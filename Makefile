@@ -2,16 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 BUILD := $(BIN)/jupyter-book build . --warningiserror
 COURSE := POSENC_COURSE=1 $(BUILD)
+CHROMIUM := command -v chromium || $(BIN)/playwright install chromium
 KIT := $(BIN)/python _ext/make_course.py
 PORT ?= 8000
 
-.PHONY: book course chapter serve test bench budgets extracts records checkpoints clean chromium
+.PHONY: book course chapter serve test bench budgets extracts records checkpoints clean
 
 book: .venv/book
 	$(BUILD)
 
 # The site as it is published: with slides, PDFs and archives.
-course: .venv/course chromium
+course: .venv/course
+	$(CHROMIUM)
 	$(COURSE)
 	$(KIT)
 
@@ -24,7 +26,8 @@ serve: $(or $(filter course,$(MAKECMDGOALS)),book)
 	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
 
 # --all reads every page again, so an earlier build cannot hide a warning. Outputs stay cached.
-test: .venv/test chromium
+test: .venv/test
+	$(CHROMIUM)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -53,9 +56,6 @@ checkpoints: .venv/test
 
 clean:
 	rm -rf _build
-
-chromium: .venv/course
-	command -v chromium || $(BIN)/playwright install chromium
 
 .venv/book: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,7 @@ DOWNLOADS = SITE / "downloads"
 
 
 def make(language: str, library: archives.Files) -> None:
-    slides.write(SITE, language, book.chapters())
+    slides.write(SITE, language)
     pdf.write(SITE, language, DOWNLOADS / f"posenc-{language}.pdf")
     for name, files in (("student", archives.for_students), ("marking", archives.for_marking)):
         archives.write(DOWNLOADS / f"posenc-{name}-{language}.zip", files(language, library))

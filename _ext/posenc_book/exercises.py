@@ -8,8 +8,8 @@ from sphinx_exercise.nodes import is_exercise_node, is_extension_node
 
 from posenc_book.languages import language
 from posenc_course import exercises
-from posenc_course.book import ROOT, say
-from posenc_course.exercises import Cell, Exercise
+from posenc_course.book import say
+from posenc_course.exercises import Exercise, markdown
 
 POINTER = re.compile(r"^.*\]\([\w-]+-exercises\.ipynb\).*$", re.M)
 INTRODUCTION = (
@@ -23,16 +23,12 @@ def code_cell(source: str, tags: str = "") -> str:
     return f"```{{code-cell}} ipython3\n:tags: [{tags}]\n\n{source}\n```"
 
 
-def shown(cells: list[Cell]) -> list[str]:
-    return [f"```python\n{c.source}\n```" if c.is_code else c.source for c in cells]
-
-
 def folded(kind: str, summary: str, blocks: list[str]) -> list[str]:
     return [f'<details class="posenc-{kind}"><summary>{summary}</summary>', *blocks, "</details>"]
 
 
 def markup(exercise: Exercise) -> list[str]:
-    question = [f"{{.posenc-badge}}\n{exercise.badge}", *shown(exercise.question)]
+    question = [f"{{.posenc-badge}}\n{exercise.badge}", markdown(exercise.question)]
     solution = []
     if not exercise.function:  # The question's code runs here, so that its output is folded too.
         solution += [code_cell(c.source, "remove-input") for c in exercise.question if c.is_code]
@@ -44,7 +40,7 @@ def markup(exercise: Exercise) -> list[str]:
     return [
         f"::::{{exercise}} {exercise.title}\n:label: {exercise.label}",
         *question,
-        *folded("hint", say(exercise.language, "Hint"), shown(exercise.hint)),
+        *folded("hint", say(exercise.language, "Hint"), [markdown(exercise.hint)]),
         "::::",
         *folded(
             "solution",
@@ -57,7 +53,7 @@ def markup(exercise: Exercise) -> list[str]:
 def insert(app: Sphinx, page: str, source: list[str]) -> None:
     if not POINTER.search(source[0]):
         return
-    app.env.note_dependency(str(ROOT / "exercises" / language(app) / f"{page}.md"))
+    app.env.note_dependency(str(exercises.path(language(app), page)))
     blocks = [say(language(app), INTRODUCTION), LAUNCH_BAR]
     blocks.append(code_cell(exercises.IMPORTS.format(language=language(app)), "hide-input"))
     for exercise in exercises.read(language(app), page):

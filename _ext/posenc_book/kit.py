@@ -10,13 +10,14 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from posenc_book.languages import language
+from posenc_course import book
 
 
 def resolve(app: Sphinx, doctree: nodes.document, _page: str) -> None:
     for link in list(doctree.findall(nodes.reference)):
         scheme, _, path = link.get("refuri", "").partition(":")
         if scheme == "slides":
-            page = app.env.domaindata["std"]["anonlabels"][path][0]
+            page = book.labels()[path]
             link["refuri"] = ("slides/" if app.config.with_kit else "") + f"{page}.html#{path}"
         elif scheme == "kit" and app.config.with_kit:
             link["refuri"] = ("../" if language(app) == "zh" else "") + path

@@ -109,8 +109,10 @@ def check_hub(_app: Sphinx, config: Config) -> None:
     if url.scheme not in ("http", "https") or not url.netloc:
         raise ConfigError(f"POSENC_HUB must be like https://hub.example.edu; got {config.hub!r}")
     # An address copied from the browser goes on to /hub/home or /user/name/lab.
-    prefix = f"{url.path}/".rsplit("/user/", 1)[0].removesuffix("/") + "/"
-    config.hub = f"{url.scheme}://{url.netloc}{prefix.rsplit('/hub/', 1)[0].rstrip('/')}"
+    prefix = url.path
+    for page in ("/user/", "/hub/"):
+        prefix = f"{prefix}/".rsplit(page, 1)[0].rstrip("/")
+    config.hub = f"{url.scheme}://{url.netloc}{prefix}"
     on_github = config.repository and f"https://github.com/{config.repository}"
     config.hub_repository = config.hub_repository.strip().rstrip("/") or on_github
     if not config.hub_repository:

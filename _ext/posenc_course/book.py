@@ -1,5 +1,6 @@
 """Where the book's sources are, the order of its pages, and its interface in each language."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import yaml
 EXT = Path(__file__).parent.parent
 ROOT = EXT.parent
 LANGUAGES = ("en", "zh")
+TARGET = re.compile(r"^\(([\w-]+)\)=\n", re.M)
 
 
 def folder(language: str) -> str:
@@ -47,6 +49,12 @@ def chapters() -> list[str]:
 
 def source(language: str, page: str) -> str:
     return (ROOT / "chapters" / language / f"{page}.md").read_text(encoding="utf-8")
+
+
+@cache
+def labels() -> dict[str, str]:
+    """The page that each label is on, which is the same in both languages."""
+    return {label: page for page in pages() for label in TARGET.findall(source("en", page))}
 
 
 def title(language: str, page: str) -> str:

@@ -1,6 +1,7 @@
-"""Read a chapter's exercises from their one source. docs/writing.md describes the format."""
+"""Read a chapter's exercises from their one source. docs/exercises.md describes the format."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import jupytext
 
@@ -72,10 +73,18 @@ class Exercise:
         return next(cell for cell in self.solution if cell.is_code)
 
 
+def markdown(cells: list[Cell]) -> str:
+    """Cells to be read and not run."""
+    return "\n\n".join(f"```python\n{c.source}\n```" if c.is_code else c.source for c in cells)
+
+
+def path(language: str, chapter: str) -> Path:
+    return ROOT / "exercises" / language / f"{chapter}.md"
+
+
 def read(language: str, chapter: str) -> list[Exercise]:
-    path = ROOT / "exercises" / language / f"{chapter}.md"
     found: list[Exercise] = []
-    for cell in jupytext.reads(path.read_text(encoding="utf-8"), fmt="md:myst").cells:
+    for cell in jupytext.reads(path(language, chapter).read_text("utf-8"), fmt="md:myst").cells:
         text, about = cell.source, cell.metadata
         if "exercise" in about:
             heading, _, text = text.partition("\n")

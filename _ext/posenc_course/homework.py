@@ -7,7 +7,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from posenc_course import book, exercises
 from posenc_course.book import say
-from posenc_course.exercises import Cell, Exercise
+from posenc_course.exercises import Cell, Exercise, markdown
 
 HOW = (
     "Run the first cell, then take the exercises in any order. Where there is a check, write your"
@@ -53,19 +53,15 @@ def _checked(exercise: Exercise, solved: bool) -> list[NotebookNode]:
 
 
 def _written(exercise: Exercise, solved: bool) -> list[NotebookNode]:
-    source = _markdown(exercise.solution) if solved else say(exercise.language, YOUR_ANSWER)
+    source = markdown(exercise.solution) if solved else say(exercise.language, YOUR_ANSWER)
     marks = _role(exercise.name, grade=True, solution=True, points=exercise.level)
     answer = new_markdown_cell(source, metadata=marks)
     return [*map(_cell, exercise.question), _hint(exercise), answer]
 
 
 def _hint(exercise: Exercise) -> NotebookNode:
-    name, text = say(exercise.language, "Hint"), _markdown(exercise.hint)
+    name, text = say(exercise.language, "Hint"), markdown(exercise.hint)
     return new_markdown_cell(f":::{{admonition}} {name}\n:class: dropdown\n{text}\n:::")
-
-
-def _markdown(cells: list[Cell]) -> str:
-    return "\n\n".join(f"```python\n{c.source}\n```" if c.is_code else c.source for c in cells)
 
 
 def _cell(cell: Cell) -> NotebookNode:

@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Callable
-from functools import cache
 
 import jupytext
 import nbformat
@@ -12,7 +11,6 @@ from nbformat import NotebookNode
 from posenc_course import book
 
 ADMONITION = re.compile(r"^:::\{admonition\} (.*?)\n(?::class: (.*?)\n)?(.*?)\n:::$", re.M | re.S)
-TARGET = re.compile(r"^\(([\w-]+)\)=\n", re.M)
 SLIDE_MARK = re.compile(r"^<!-- slide.*?-->\n*", re.M | re.S)
 BOOK_LINK = re.compile(r"\[([^\]]+)\]\((?:([\w-]+)\.md|#([\w-]+)|([\w-]+)-exercises\.ipynb)\)")
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -23,14 +21,6 @@ Address = Callable[[str, str], str]
 
 def nowhere(_page: str, _label: str) -> str:
     return ""
-
-
-@cache
-def _page_of() -> dict[str, str]:
-    """Both languages have the same labels."""
-    return {
-        label: page for page in book.pages() for label in TARGET.findall(book.source("en", page))
-    }
 
 
 def plain_markdown(text: str, address: Address) -> str:
@@ -47,10 +37,10 @@ def plain_markdown(text: str, address: Address) -> str:
         if exercises:
             url = address(exercises, f"{exercises}-exercises")
         else:
-            url = address(page or _page_of()[label], label)
+            url = address(page or book.labels()[label], label)
         return f"[{words}]({url})" if url else words
 
-    text = SLIDE_MARK.sub("", TARGET.sub("", ADMONITION.sub(aside, text)))
+    text = SLIDE_MARK.sub("", book.TARGET.sub("", ADMONITION.sub(aside, text)))
     return BOOK_LINK.sub(link, text).strip()
 
 

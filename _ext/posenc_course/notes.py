@@ -14,7 +14,8 @@ def around(mark: Comment, block: Tag) -> str:
     lead_up = until_a_mark(mark.previous_siblings)[::-1]
     if any(isinstance(node, Comment) for node in mark.previous_siblings):
         lead_up = lead_up[1:]  # which was the last slide
-        lead_up = [tag for tag in lead_up if tag not in comment_on(lead_up)] or lead_up
+        said = comment_on(lead_up)
+        lead_up = [tag for tag in lead_up if tag not in said] or lead_up
     comment = comment_on(until_a_mark(block.next_siblings))
     return spoken([*filter(is_prose, lead_up), *comment])
 

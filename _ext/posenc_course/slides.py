@@ -115,15 +115,15 @@ def deck(site: Path, language: str, chapter: str) -> str:
     )
 
 
-def write(site: Path, language: str, chapters: list[str]) -> None:
+def write(site: Path, language: str) -> None:
     folder = site / book.folder(language) / "slides"
     shutil.copytree(katex.FOLDER, folder / "_static" / "katex", dirs_exist_ok=True)
     shutil.copy(REVEAL / "LICENSE", folder / "_static" / "reveal.LICENSE.txt")
     for asset in ASSETS:
         shutil.copy(asset, folder / "_static")
-    for chapter in chapters:
+    for chapter in book.chapters():
         (folder / f"{chapter}.html").write_text(deck(site, language, chapter), encoding="utf-8")
-    titles = {chapter: book.title(language, chapter) for chapter in chapters}
+    titles = {chapter: book.title(language, chapter) for chapter in book.chapters()}
     (folder / "index.html").write_text(render("decks.html", language, titles=titles), "utf-8")
 
 

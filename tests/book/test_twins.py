@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 import pytest
-import yaml
 from IPython.core.inputtransformer2 import TransformerManager
 from markdown_it import MarkdownIt
 from mdit_py_plugins.colon_fence import colon_fence_plugin
@@ -13,7 +12,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 from mdit_py_plugins.myst_blocks import myst_block_plugin
 
-from posenc_course.book import chapters
+from posenc_course.book import chapters, pages
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "chapters" / "en").glob("*.md"))
@@ -90,9 +89,7 @@ def first_difference(english, chinese):
 
 
 def test_both_languages_have_exactly_the_pages_of_the_contents():
-    toc = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
-    listed = [toc["root"], *(entry["file"] for part in toc["parts"] for entry in part["chapters"])]
-    assert sorted(listed) == PAGES
+    assert sorted(pages()) == PAGES
     assert sorted(path.stem for path in (ROOT / "chapters" / "zh").glob("*.md")) == PAGES
 
 

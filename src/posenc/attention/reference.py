@@ -35,10 +35,15 @@ def mix(call: Call, v: Tensor, dropout: float, terms: Terms, rows: Tensor | None
 
 def _value_term(shares: Tensor, table: Tensor, rows: Tensor) -> Tensor:
     if _rarely_shared(table, rows):
-        return torch.einsum("bhmn,hbmnd->bhmd", shares, table[:, rows[:, 0]])
+        return torch.einsum("bhmn,bhmnd->bhmd", shares, _picked(table, rows))
     # Pool the weights that share a row, then mix the rows.
     by_row = shares.new_zeros(*shares.shape[:-1], table.shape[1])
     return by_row.scatter_add(-1, rows.expand_as(shares), shares) @ table
+
+
+def _picked(table: Tensor, rows: Tensor) -> Tensor:
+    """Each pair's row of the table, as (batch or 1, heads or 1, queries, keys, ...)."""
+    return table.index_select(1, rows.flatten()).unflatten(1, rows[:, 0].shape).transpose(0, 1)
 
 
 def _rarely_shared(table: Tensor, rows: Tensor) -> bool:
@@ -53,17 +58,11 @@ def _lookup(call: Call, v: Tensor | None) -> tuple[Terms, Tensor | None]:
 def score_term(call: Call, q: Tensor, terms: Terms, rows: Tensor) -> Tensor | None:
     """What the tables add to the scores, if anything."""
     if terms.keys is None:
-        if terms.bias is None:
-            return None
-        return (
-            terms.bias.index_select(1, rows.flatten())
-            .unflatten(1, rows[:, 0].shape)
-            .transpose(0, 1)
-        )
+        return None if terms.bias is None else _picked(terms.bias, rows)
     q, table = q.to(terms.keys.dtype), call.scale * terms.keys
     if _rarely_shared(table, rows):
-        term = torch.einsum("bhmd,hbmnd->bhmn", q, table[:, rows[:, 0]])
-        return term if terms.bias is None else term + terms.bias[:, rows[:, 0]].transpose(0, 1)
+        term = torch.einsum("bhmd,bhmnd->bhmn", q, _picked(table, rows))
+        return term if terms.bias is None else term + _picked(terms.bias, rows)
     # Score each query against the table, then pick: no (queries, keys, head_dim) tensor.
     by_row = q @ table.mT
     by_row = by_row if terms.bias is None else by_row + terms.bias[:, None]

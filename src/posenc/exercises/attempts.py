@@ -37,7 +37,7 @@ def attempt(answer: Callable[..., Any], case: Case, convert: Callable[[Tensor], 
         array = np.asarray(_plain(result))
     except (ValueError, TypeError):  # rows of different lengths, or a sparse tensor
         return result
-    return array if array.dtype.kind in "biufc" else result
+    return array if holds_numbers(array) else result
 
 
 def _plain(value: Any) -> Any:
