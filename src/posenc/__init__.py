@@ -9,7 +9,9 @@ from posenc.encodings.grid import SinusoidalGrid, axis_widths, sinusoidal_grid
 from posenc.encodings.learned import Learned
 from posenc.encodings.learned_grid import LearnedGrid
 from posenc.encodings.linear_decay import LinearDecay
-from posenc.encodings.relative import OffsetBias, QueryKeyEncoding, ScoreEncoding, Terms
+from posenc.encodings.relative import OffsetBias, ScoreEncoding, Terms
+from posenc.encodings.stages import AttentionEncoding, QueryKeyEncoding
+from posenc.call import Call
 from posenc.encodings.rotary.axial import AxialRotary, MultimodalRotary
 from posenc.encodings.rotary.rope import Rotary, convert_layout
 from posenc.encodings.rotary.scalings import (
@@ -32,6 +34,8 @@ from posenc.positions import grid_positions
 
 __all__ = [
     "ALiBi",
+    "AttentionEncoding",
+    "Call",
     "AxialRotary",
     "DynamicNTKScaling",
     "EncoderDecoder",

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import runtime
 
 # At most 16 tensors of at most this many values are kept, which is 64 MB of float32.
 MAX_VALUES = 2**20
@@ -15,7 +15,7 @@ MAX_VALUES = 2**20
 
 def remembered(values: int, make: Callable[..., Tensor], *arguments: Any, **named: Any) -> Tensor:
     """Call `make`, whose result has so many `values`. It may be shared, so never write to it."""
-    if torch.compiler.is_compiling() or checks.transforming() or values > MAX_VALUES:
+    if torch.compiler.is_compiling() or runtime.transforming() or values > MAX_VALUES:
         return make(*arguments, **named)
     if torch._C._len_torch_dispatch_stack():  # as when tracing shapes: tensors may hold no values
         return make(*arguments, **named)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import runtime, validate
 
 Positions: TypeAlias = int | Sequence[Any] | np.ndarray | Tensor
 Device: TypeAlias = torch.device | str | None
@@ -21,18 +21,18 @@ def is_count(positions: Any) -> bool:
 def as_positions(positions: Positions, name: str = "positions") -> Tensor:
     """Return int64 for whole positions. Fractional ones keep the precision they came with."""
     if is_count(positions):
-        return torch.arange(checks.whole(name, positions, least=0))
+        return torch.arange(validate.whole(name, positions, least=0))
     if isinstance(positions, (float, np.floating)):
         raise TypeError(
             f"{name} is the bare number {positions}: pass [{positions}] for that one position, "
             "or an int n for positions 0..n-1"
         )
-    result = checks.tensor(name, positions)
+    result = validate.tensor(name, positions)
     if result.dtype == torch.bool or result.is_complex():
         raise TypeError(f"{name} must be whole or fractional numbers, got {result.dtype}")
     if not result.is_floating_point():
         return result.long()
-    if checks.readable(result) and not result.isfinite().all():
+    if runtime.readable(result) and not result.isfinite().all():
         raise ValueError(f"{name} must be finite, but holds a NaN or an infinity")
     return result
 
@@ -63,7 +63,7 @@ def per_token(
 
 def as_indices(positions: Tensor, name: str = "positions") -> Tensor:
     """Return positions as int64, for a scheme that looks them up in a table."""
-    if positions.is_floating_point() and checks.readable(positions) and positions.frac().any():
+    if positions.is_floating_point() and runtime.readable(positions) and positions.frac().any():
         raise ValueError(
             f"{name} must be whole numbers, because they pick rows of a table; "
             f"got {positions[positions.frac() != 0][0].item()}"
@@ -92,7 +92,7 @@ def grid_positions(shape: Sequence[int], device: Device = None) -> Tensor:
 
     Pass them as the positions of flattened patches to ``AxialRotary`` or ``WindowBias``.
     """
-    return grid_points(checks.grid_shape("shape", shape), device).flatten(0, -2)
+    return grid_points(validate.grid_shape("shape", shape), device).flatten(0, -2)
 
 
 def offsets_between(q_positions: Tensor, k_positions: Tensor) -> Tensor:

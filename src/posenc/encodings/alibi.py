@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.relative import OffsetBias
 from posenc.positions import in_float64
 
@@ -17,7 +17,7 @@ class ALiBi(OffsetBias):
 
     def __init__(self, heads: int) -> None:
         super().__init__()
-        self.heads = checks.whole("heads", heads)
+        self.heads = validate.whole("heads", heads)
         n = 2 ** (self.heads.bit_length() - 1)
         steps = torch.arange(1, n + 1, dtype=torch.float64, device="cpu")
         # A plain attribute, unlike a buffer, is left alone by .half() and .to(dtype).

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
 from posenc.positions import Positions, as_positions, grid_points, per_token
 
 
@@ -18,7 +18,7 @@ class InputEncoding(nn.Module, ABC):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.dim = checks.whole("dim", dim)
+        self.dim = validate.whole("dim", dim)
 
     @abstractmethod
     def code(self, positions: Tensor) -> Tensor:
@@ -28,17 +28,17 @@ class InputEncoding(nn.Module, ABC):
         """The code that `x` gets, in its dtype and on its device. Do not write to it."""
         if positions is None:
             positions = as_positions(x.shape[1]).to(x.device)
-        code = checks.returned("code", self.code(positions), *positions.shape, self.dim)
+        code = validate.returned("code", self.code(positions), *positions.shape, self.dim)
         return code.to(x.dtype).to(x.device)
 
     def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
-        x = checks.floats("x", x)
+        x = validate.floats("x", x)
         if x.ndim != 3:
             raise ValueError(
                 f"x must be (batch, length, dim), got shape {tuple(x.shape)}. "
                 "For one sequence, pass x[None]"
             )
-        checks.width("x", x, self.dim)
+        validate.width("x", x, self.dim)
         where = None if positions is None else per_token(positions, x.shape[0], x.shape[1])
         return x + self.code_for(x, where)
 
@@ -56,7 +56,7 @@ class GridEncoding(nn.Module, ABC):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.dim = checks.whole("dim", dim)
+        self.dim = validate.whole("dim", dim)
 
     @abstractmethod
     def code(self, points: Tensor) -> Tensor:
@@ -66,14 +66,14 @@ class GridEncoding(nn.Module, ABC):
         """The code that `x` gets, in its dtype and on its device. Do not write to it."""
         if points is None:
             points = grid_points(x.shape[1:-1], x.device)
-        code = checks.returned("code", self.code(points), *points.shape[:-1], self.dim)
+        code = validate.returned("code", self.code(points), *points.shape[:-1], self.dim)
         return code.to(x.dtype).to(x.device)
 
     def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
-        x = checks.floats("x", x)
+        x = validate.floats("x", x)
         if x.ndim < 3:
             raise ValueError(f"x must be (batch, *grid, dim), got shape {tuple(x.shape)}")
-        checks.width("x", x, self.dim)
+        validate.width("x", x, self.dim)
         if positions is None:
             return x + self.code_for(x, None)
         points, grid = as_positions(positions), x.shape[1:-1]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.waves import LAYOUTS, Layout, frequencies, waves
 from posenc.positions import Device, Positions, as_positions, in_float64, is_count
 
@@ -35,15 +35,18 @@ def sinusoidal_family(
         noise: The standard deviation of Gaussian noise in each channel.
         seed: Fixes the noise. A position gets the same noise whichever others come with it.
     """
-    checks.one_of("layout", layout, LAYOUTS)
-    dim, dtype = checks.whole("dim", dim), checks.float_dtype(dtype)
-    phase, centre = checks.number("phase", phase), checks.number("centre", centre)
-    decay, noise = checks.number("decay", decay, least=0), checks.number("noise", noise, least=0)
-    seed = checks.whole("seed", seed, least=0)
+    validate.one_of("layout", layout, LAYOUTS)
+    dim, dtype = validate.whole("dim", dim), validate.float_dtype(dtype)
+    phase, centre = validate.number("phase", phase), validate.number("centre", centre)
+    decay, noise = (
+        validate.number("decay", decay, least=0),
+        validate.number("noise", noise, least=0),
+    )
+    seed = validate.whole("seed", seed, least=0)
     if is_count(positions):
-        checks.table_size("positions", checks.whole("positions", positions, least=0), dim)
+        validate.table_size("positions", validate.whole("positions", positions, least=0), dim)
     points = as_positions(positions)
-    checks.table_size("positions", points.numel(), dim)
+    validate.table_size("positions", points.numel(), dim)
 
     u = in_float64(points)[..., None] - centre
     angles = u * frequencies(dim, base, device=u.device) + phase

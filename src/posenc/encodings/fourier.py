@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.base import GridEncoding
 from posenc.encodings.waves import LAYOUTS, Layout, waves
 from posenc.positions import Positions, as_positions, grid_points, in_float64
@@ -38,8 +38,8 @@ class Fourier(GridEncoding):
         layout: Layout = "interleaved",
     ) -> None:
         super().__init__(dim)
-        checks.one_of("layout", layout, LAYOUTS)
-        self.axes, self.layout = checks.whole("axes", axes), layout
+        validate.one_of("layout", layout, LAYOUTS)
+        self.axes, self.layout = validate.whole("axes", axes), layout
         shape = ((self.dim + 1) // 2, self.axes)
         if frequencies is None:
             if shape[0] < self.axes:
@@ -48,8 +48,8 @@ class Fourier(GridEncoding):
                     f"got {dim}"
                 )
             # NumPy promises that RandomState never changes, so saved models keep their codes.
-            generator = np.random.RandomState(checks.whole("seed", seed, least=0))
-            frequencies = generator.normal(0, checks.number("scale", scale, above=0), shape)
+            generator = np.random.RandomState(validate.whole("seed", seed, least=0))
+            frequencies = generator.normal(0, validate.number("scale", scale, above=0), shape)
         matrix = in_float64(as_positions(frequencies, "frequencies")).detach().clone()
         if matrix.shape != shape:
             raise ValueError(
@@ -71,7 +71,7 @@ class Fourier(GridEncoding):
             )
         exact = in_float64(points)
         angles = exact @ in_float64(self.frequencies).to(exact.device).T
-        return waves(angles, self.dim, self.layout, checks.float_dtype(dtype)).to(points.device)
+        return waves(angles, self.dim, self.layout, validate.float_dtype(dtype)).to(points.device)
 
     def code_for(self, x: Tensor, points: Tensor | None) -> Tensor:
         if points is None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.base import GridEncoding
 from posenc.encodings.sinusoidal import sinusoidal
 from posenc.encodings.waves import LAYOUTS, Layout
@@ -20,7 +20,7 @@ def axis_widths(dim: int, axes: int) -> list[int]:
     Spare pairs go to the first axes and an odd channel to the last: 8 channels over 3 axes are
     ``[4, 2, 2]``, and 169 over 2 are ``[84, 85]``.
     """
-    dim, axes = checks.whole("dim", dim), checks.whole("axes", axes)
+    dim, axes = validate.whole("dim", dim), validate.whole("axes", axes)
     if dim < 2 * axes:
         raise ValueError(
             f"dim must be at least {2 * axes} to give each of {axes} axes a sine and a cosine, "
@@ -46,9 +46,9 @@ def sinusoidal_grid(
     The first block of channels is ``sinusoidal`` of the first coordinate, the next block of the
     second, and so on; ``axis_widths`` gives the blocks' widths. ``layout`` applies within a block.
     """
-    shape = checks.grid_shape("shape", shape)
+    shape = validate.grid_shape("shape", shape)
     widths = axis_widths(dim, len(shape))
-    checks.table_size("shape", math.prod(shape), dim)
+    validate.table_size("shape", math.prod(shape), dim)
     blocks = []
     for axis, (size, width) in enumerate(zip(shape, widths, strict=True)):
         table = sinusoidal(size, width, base=base, layout=layout, dtype=dtype, device=device)
@@ -62,8 +62,8 @@ class SinusoidalGrid(GridEncoding):
 
     def __init__(self, dim: int, *, base: float = 10_000.0, layout: Layout = "interleaved") -> None:
         super().__init__(dim)
-        checks.one_of("layout", layout, LAYOUTS)
-        self.base = checks.number("base", base, above=0)
+        validate.one_of("layout", layout, LAYOUTS)
+        self.base = validate.number("base", base, above=0)
         self.layout = layout
 
     def code(self, points: Positions, dtype: torch.dtype | None = None) -> Tensor:

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from posenc import checks
+from posenc import runtime, validate
 from posenc.encodings.base import InputEncoding
 from posenc.positions import Positions, as_indices, as_positions
 
 
 def new_table(*shape: int, std: float) -> nn.Parameter:
     """A table of Gaussian rows to train."""
-    return nn.Parameter(torch.randn(shape) * checks.number("std", std, least=0))
+    return nn.Parameter(torch.randn(shape) * validate.number("std", std, least=0))
 
 
 def resample(table: Tensor, shape: Sequence[int], align_corners: bool) -> Tensor:
@@ -33,14 +33,14 @@ class Learned(InputEncoding):
 
     def __init__(self, max_len: int, dim: int, *, std: float = 0.02) -> None:
         super().__init__(dim)
-        self.max_len = checks.whole("max_len", max_len)
-        checks.table_size("max_len", self.max_len, self.dim)
+        self.max_len = validate.whole("max_len", max_len)
+        validate.table_size("max_len", self.max_len, self.dim)
         self.weight = new_table(self.max_len, self.dim, std=std)
 
     @classmethod
     def from_table(cls, table: Tensor) -> "Learned":
         """Build the module around a copy of a ``(max_len, dim)`` table."""
-        table = checks.floats("table", table)
+        table = validate.floats("table", table)
         if table.ndim != 2:
             raise ValueError(f"table must be (max_len, dim), got shape {tuple(table.shape)}")
         with torch.device("meta"):  # draws no random numbers
@@ -50,14 +50,14 @@ class Learned(InputEncoding):
 
     def resized(self, max_len: int) -> "Learned":
         """Return a new module stretched linearly to ``max_len`` rows. Both end rows are kept."""
-        max_len = checks.whole("max_len", max_len)
-        checks.table_size("max_len", max_len, self.dim)
+        max_len = validate.whole("max_len", max_len)
+        validate.table_size("max_len", max_len, self.dim)
         module = self.from_table(resample(self.weight, [max_len], align_corners=True))
         return module.requires_grad_(self.weight.requires_grad)
 
     def code(self, positions: Positions) -> Tensor:
         rows = as_indices(as_positions(positions))
-        if checks.readable(rows) and rows.numel():
+        if runtime.readable(rows) and rows.numel():
             self._check_range(int(rows.min()), int(rows.max()))
         return F.embedding(rows.to(self.weight.device), self.weight)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from posenc import checks
+from posenc import runtime, validate
 from posenc.encodings.base import GridEncoding
 from posenc.encodings.learned import new_table, resample
 from posenc.positions import Positions, as_indices, as_positions
@@ -26,9 +26,9 @@ class LearnedGrid(GridEncoding):
         self, shape: Sequence[int], dim: int, *, class_tokens: int = 0, std: float = 0.02
     ) -> None:
         super().__init__(dim)
-        self.shape = checks.grid_shape("shape", shape)
-        self.class_tokens = checks.whole("class_tokens", class_tokens, least=0)
-        checks.table_size("shape", math.prod(self.shape), self.dim)
+        self.shape = validate.grid_shape("shape", shape)
+        self.class_tokens = validate.whole("class_tokens", class_tokens, least=0)
+        validate.table_size("shape", math.prod(self.shape), self.dim)
         self.weight = new_table(self.class_tokens + math.prod(self.shape), self.dim, std=std)
 
     @classmethod
@@ -36,7 +36,7 @@ class LearnedGrid(GridEncoding):
         cls, table: Tensor, shape: Sequence[int], *, class_tokens: int = 0
     ) -> "LearnedGrid":
         """Build the module around a copy of a ``(class_tokens + cells, dim)`` table."""
-        table = checks.floats("table", table)
+        table = validate.floats("table", table)
         table = table[0] if table.ndim == 3 and len(table) == 1 else table  # as ViT saves it
         with torch.device("meta"):  # draws no random numbers
             module = cls(shape, table.shape[-1], class_tokens=class_tokens)
@@ -58,8 +58,8 @@ class LearnedGrid(GridEncoding):
 
         Interpolation is bicubic on two axes, as in ViT, and linear on one or three.
         """
-        shape = checks.resized_shape("shape", shape, self.shape)
-        checks.table_size("shape", math.prod(shape), self.dim)
+        shape = validate.resized_shape("shape", shape, self.shape)
+        validate.table_size("shape", math.prod(shape), self.dim)
         cells = resample(self.grid, shape, align_corners=False)
         table = torch.cat([self.weight[: self.class_tokens], cells.flatten(0, -2)])
         module = self.from_table(table, shape, class_tokens=self.class_tokens)
@@ -73,7 +73,7 @@ class LearnedGrid(GridEncoding):
                 f"does; got an array of shape {tuple(cells.shape)}"
             )
         outside = ((cells < 0) | (cells >= cells.new_tensor(self.shape))).any(-1)
-        if checks.readable(cells) and outside.any():
+        if runtime.readable(cells) and outside.any():
             raise ValueError(
                 f"positions holds {cells[outside][0].tolist()}, outside shape={self.shape}. "
                 "Keep within that, or call .resized(shape) for a larger table"

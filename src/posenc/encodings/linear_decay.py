@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.relative import OffsetBias
 from posenc.positions import in_float64
 
@@ -17,7 +17,7 @@ class LinearDecay(OffsetBias):
 
     def __init__(self, length: int) -> None:
         super().__init__()
-        self.length = checks.whole("length", length)
+        self.length = validate.whole("length", length)
 
     def at(self, offsets: Tensor) -> Tensor:
         return (1 - in_float64(offsets).abs() / self.length).clamp(min=0).log()[None]

@@ -1,43 +1,15 @@
-"""The other two places for position, both inside attention: queries and keys, and the scores."""
+"""Schemes that depend only on the offset. They can be listed in a table, which makes them fast."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from posenc import runtime, validate
+from posenc.call import Call
+from posenc.encodings.stages import AttentionEncoding
 from posenc.positions import Positions, as_indices, as_positions, offsets_between
-
-
-class AttentionEncoding(nn.Module):
-    """A scheme to pass to `attention`."""
-
-    axes: int | None = None  # for a scheme on a grid, how many coordinates a position has
-    dynamic = False  # whether a longer text changes how its earlier tokens are encoded
-
-    def default_positions(self, length: int, device: torch.device) -> Tensor:
-        """The positions of `length` tokens when none are given."""
-        return torch.arange(length, device=device)
-
-
-class QueryKeyEncoding(AttentionEncoding, ABC):
-    """A change to the queries and keys before they meet.
-
-    A subclass writes ``forward(x, positions)``, for ``x`` of shape
-    ``(batch, heads, length, head_dim)`` and ``positions`` of shape ``(batch or 1, length)``.
-    """
-
-    @abstractmethod
-    def forward(self, x: Tensor, positions: Tensor) -> Tensor: ...
-
-    def both(
-        self, q: Tensor, k: Tensor, q_positions: Tensor | None, k_positions: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The changed queries and keys. Without positions, the queries take the last keys'."""
-        if q_positions is None:
-            q_positions = k_positions[:, k.shape[2] - q.shape[2] :]
-        # Arithmetic with positions or parameters may have widened the dtype.
-        return self(q, q_positions).to(q.dtype), self(k, k_positions).to(k.dtype)
 
 
 class Terms(NamedTuple):
@@ -62,20 +34,94 @@ class ScoreEncoding(AttentionEncoding, ABC):
     """
 
     reach: int | None = None
+    in_pieces = True
 
     @abstractmethod
     def terms(self, offsets: Tensor) -> Terms:
         """Return the ``Terms`` for a one-dimensional tensor of offsets."""
 
-    def queries(self, q: Tensor) -> tuple[Tensor, Tensor]:
-        """The queries that meet the keys, and those that meet `Terms.keys`."""
-        return q, q
+    def change_scores(self, scores: Tensor, call: Call) -> Tensor:
+        (bias, keys, _), rows = self._terms_and_rows(call)
+        if bias is not None:
+            scores = scores + _picked(bias, rows)
+        if keys is None:
+            return scores
+        q = call.scale * self.asking(call.q)
+        if _rarely_shared(keys, call):
+            return scores + (q[..., None, :] @ _picked(keys, rows).mT)[..., 0, :]
+        # Score each query against the table, then pick: no vector for each pair.
+        return scores + (q @ keys.mT).gather(-1, rows.expand_as(scores))
+
+    def change_output(self, out: Tensor, weights: Tensor, call: Call) -> Tensor:
+        if self.terms(torch.zeros(1, dtype=torch.long, device=out.device)).values is None:
+            return out
+        (_, _, values), rows = self._terms_and_rows(call)
+        assert values is not None
+        validate.width("v", out, values.shape[-1])
+        if _rarely_shared(values, call):
+            return out + (weights[..., None, :] @ _picked(values, rows))[..., 0, :]
+        # Pool the weights that share a row, then mix the rows.
+        by_row = weights.new_zeros(*weights.shape[:-1], values.shape[1])
+        return out + by_row.scatter_add(-1, rows.expand_as(weights), weights) @ values
+
+    def asking(self, q: Tensor) -> Tensor:
+        """The queries that meet `Terms.keys`."""
+        return q
 
     def locate(self, q_positions: Tensor, k_positions: Tensor) -> tuple[Tensor, Tensor]:
         """Positions as single numbers, ready to subtract."""
         if self.reach is None:
             return q_positions, k_positions
         return as_indices(q_positions), as_indices(k_positions)
+
+    def located(self, call: Call) -> tuple[Tensor, Tensor]:
+        return self.locate(
+            *((call.q_positions, call.k_positions) if self.axes else call.on_a_line())
+        )
+
+    def checked_terms(self, offsets: Tensor, q: Tensor) -> Terms:
+        """The terms at the clipped `offsets`, checked against `q`, in at least float32."""
+        terms = self.terms(self._clipped(offsets))
+        for name, table, axes in zip(Terms._fields, terms, (2, 3, 3), strict=True):
+            if table is None:
+                continue
+            if table.ndim != axes or table.shape[1] != offsets.shape[0]:
+                wanted = "offsets" if name == "bias" else "offsets, head_dim"
+                raise ValueError(
+                    f"Terms.{name} must be (heads or 1, {wanted}), got shape {tuple(table.shape)} "
+                    f"for {len(offsets)} offsets"
+                )
+            validate.head_count(q, table.shape[0])
+        if terms.keys is not None:
+            validate.width("q", q, terms.keys.shape[-1])
+        dtype = torch.promote_types(q.dtype, torch.float32)
+        return Terms(*[None if table is None else table.to(dtype).to(q.device) for table in terms])
+
+    def _clipped(self, offsets: Tensor) -> Tensor:
+        return offsets if self.reach is None else offsets.clamp(-self.reach, self.reach)
+
+    def _terms_and_rows(self, call: Call) -> tuple[Terms, Tensor]:
+        """The terms, and the row of them for each pair, as (batch or 1, 1, queries, keys)."""
+        offsets = self._clipped(offsets_between(*self.located(call))[:, None])
+        if call.counted and not self.axes:
+            listed = torch.arange(-call.keys, call.keys, device=offsets.device)
+            rows = offsets + call.keys
+        elif runtime.readable(offsets) and not offsets.requires_grad:
+            listed, rows = offsets.unique(return_inverse=True)
+        else:
+            listed = offsets.flatten()
+            rows = torch.arange(listed.shape[0], device=offsets.device).view_as(offsets)
+        return self.checked_terms(listed, call.q), rows.to(call.q.device)
+
+
+def _picked(table: Tensor, rows: Tensor) -> Tensor:
+    """Each pair's row of the table, as (batch or 1, heads or 1, queries, keys, ...)."""
+    return table[:, rows[:, 0]].transpose(0, 1)
+
+
+def _rarely_shared(table: Tensor, call: Call) -> bool:
+    """Irregular positions give nearly every pair its own row: too many for each query to meet."""
+    return not call.counted and (runtime.tracing() or table.shape[1] > call.keys * table.shape[2])
 
 
 class OffsetBias(ScoreEncoding):
@@ -84,29 +130,19 @@ class OffsetBias(ScoreEncoding):
     A subclass writes ``at``, and then runs on every path of ``attention``.
     """
 
+    in_pieces = True
+
     @abstractmethod
     def at(self, offsets: Tensor) -> Tensor:
         """Return the bias for a one-dimensional tensor of offsets, as ``(heads or 1, offsets)``."""
 
+    def change_scores(self, scores: Tensor, call: Call) -> Tensor:
+        offsets = offsets_between(*self.located(call))
+        bias = self.checked_terms(offsets.flatten(), scores).bias
+        assert bias is not None
+        return scores + bias.unflatten(1, offsets.shape).transpose(0, 1)
+
     def terms(self, offsets: Tensor) -> Terms:
-        return Terms(bias=self._checked_at(offsets))
-
-    def bias(self, q_positions: Positions, k_positions: Positions) -> Tensor:
-        """Return the bias between each query and each key, as ``(heads or 1, queries, keys)``.
-
-        As for ``sinusoidal``, a count ``n`` means the positions ``0..n-1``.
-        """
-        queries, keys = (
-            self._listed("q_positions", q_positions),
-            self._listed("k_positions", k_positions),
-        )
-        offsets = offsets_between(*self.locate(queries, keys.to(queries.device)))[0]
-        if self.reach is not None:
-            offsets = offsets.clamp(-self.reach, self.reach)
-        weight = next(self.parameters(), queries.new_empty(0, dtype=torch.get_default_dtype()))
-        return self._checked_at(offsets.flatten()).to(weight).unflatten(1, offsets.shape)
-
-    def _checked_at(self, offsets: Tensor) -> Tensor:
         bias = self.at(offsets)
         if not isinstance(bias, Tensor):
             raise TypeError(f"at must return a tensor, got {type(bias).__name__}")
@@ -115,7 +151,20 @@ class OffsetBias(ScoreEncoding):
                 f"at must return (heads or 1, offsets), got shape {tuple(bias.shape)} for "
                 f"{len(offsets)} offsets. If all heads share the bias, return bias[None]"
             )
-        return bias
+        return Terms(bias=bias)
+
+    def bias(self, q_positions: Positions, k_positions: Positions) -> Tensor:
+        """Return the bias between each query and each key, as ``(heads or 1, queries, keys)``.
+
+        As for ``sinusoidal``, a count ``n`` means the positions ``0..n-1``.
+        """
+        queries = self._listed("q_positions", q_positions)
+        keys = self._listed("k_positions", k_positions).to(queries.device)
+        offsets = self._clipped(offsets_between(*self.locate(queries, keys))[0])
+        weight = next(self.parameters(), queries.new_empty(0, dtype=torch.get_default_dtype()))
+        bias = self.terms(offsets.flatten()).bias
+        assert bias is not None
+        return bias.to(weight).unflatten(1, offsets.shape)
 
     def _listed(self, name: str, positions: Positions) -> Tensor:
         result = as_positions(positions, name)

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.learned import new_table
 from posenc.encodings.relative import ScoreEncoding, Terms
 from posenc.positions import as_indices
@@ -25,8 +25,8 @@ class Shaw(ScoreEncoding):
         self, head_dim: int, max_distance: int, *, keys: bool = True, values: bool = True
     ) -> None:
         super().__init__()
-        self.head_dim = checks.whole("head_dim", head_dim)
-        self.max_distance = self.reach = checks.whole("max_distance", max_distance, least=0)
+        self.head_dim = validate.whole("head_dim", head_dim)
+        self.max_distance = self.reach = validate.whole("max_distance", max_distance, least=0)
         if not (keys or values):
             raise ValueError("keys and values are both False; keep one, or pass no encoding")
         shape, std = (2 * self.max_distance + 1, self.head_dim), self.head_dim**-0.5
@@ -35,7 +35,7 @@ class Shaw(ScoreEncoding):
 
     def rows(self, offsets: Tensor) -> Tensor:
         """Return the table row of each offset."""
-        offsets = as_indices(checks.tensor("offsets", offsets))
+        offsets = as_indices(validate.tensor("offsets", offsets))
         return self.max_distance + offsets.clamp(-self.max_distance, self.max_distance)
 
     def terms(self, offsets: Tensor) -> Terms:

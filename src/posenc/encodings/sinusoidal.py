@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.base import InputEncoding
 from posenc.encodings.waves import LAYOUTS, Layout, as_pairs, frequencies, waves
 from posenc.memo import remembered
@@ -36,21 +36,21 @@ def sinusoidal(
         dtype: By default torch's, usually float32.
         device: By default that of ``positions``, if it is a tensor.
     """
-    checks.one_of("layout", layout, LAYOUTS)
-    dim, dtype = checks.whole("dim", dim), checks.float_dtype(dtype)
+    validate.one_of("layout", layout, LAYOUTS)
+    dim, dtype = validate.whole("dim", dim), validate.float_dtype(dtype)
     if is_count(positions):
-        count = checks.whole("positions", positions, least=0)
-        checks.table_size("positions", count, dim)
+        count = validate.whole("positions", positions, least=0)
+        validate.table_size("positions", count, dim)
         positions = range(count)
     if device is None:
         device = positions.device if isinstance(positions, Tensor) else torch.get_default_device()
     omega = frequencies(dim, base, device=exact_device(torch.device(device)))
     if isinstance(positions, range):
-        checks.table_size("positions", len(positions), dim)
+        validate.table_size("positions", len(positions), dim)
         table = _evenly_spaced(positions, omega, layout, dtype)
     else:
         points = as_positions(positions)
-        checks.table_size("positions", points.numel(), dim)
+        validate.table_size("positions", points.numel(), dim)
         table = _anywhere(in_float64(points).to(omega.device), omega, layout, dtype)
     return table[..., :dim].contiguous().to(device)
 
@@ -99,8 +99,8 @@ class Sinusoidal(InputEncoding):
 
     def __init__(self, dim: int, *, base: float = 10_000.0, layout: Layout = "interleaved") -> None:
         super().__init__(dim)
-        checks.one_of("layout", layout, LAYOUTS)
-        self.base = checks.number("base", base, above=0)
+        validate.one_of("layout", layout, LAYOUTS)
+        self.base = validate.number("base", base, above=0)
         self.layout = layout
 
     def code(

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.learned import new_table
 from posenc.encodings.relative import OffsetBias
 from posenc.positions import as_indices
@@ -29,17 +29,17 @@ class T5Bias(OffsetBias):
         self, heads: int, *, buckets: int = 32, max_distance: int = 128, bidirectional: bool = True
     ) -> None:
         super().__init__()
-        self.heads, self.bidirectional = checks.whole("heads", heads), bidirectional
-        self.buckets = checks.whole("buckets", buckets, least=4 if bidirectional else 2)
+        self.heads, self.bidirectional = validate.whole("heads", heads), bidirectional
+        self.buckets = validate.whole("buckets", buckets, least=4 if bidirectional else 2)
         self._per_side = self.buckets // 2 if bidirectional else self.buckets
-        self.max_distance = checks.whole("max_distance", max_distance, self._per_side // 2 + 1)
+        self.max_distance = validate.whole("max_distance", max_distance, self._per_side // 2 + 1)
         edges = _bucket_edges(self._per_side, self.max_distance)
         self._edges, self.reach = torch.tensor(edges, device="cpu"), edges[-1]
         self.weight = new_table(self.buckets, self.heads, std=0.02)
 
     def bucket(self, offsets: Tensor) -> Tensor:
         """Return the bucket of each offset."""
-        offsets = as_indices(checks.tensor("offsets", offsets), "offsets").contiguous()
+        offsets = as_indices(validate.tensor("offsets", offsets), "offsets").contiguous()
         edges = self._edges.to(offsets.device)
         if not self.bidirectional:
             return torch.bucketize(-offsets, edges, right=True)

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
+from posenc.call import Call
 from posenc.encodings.relative import ScoreEncoding, Terms
 from posenc.encodings.sinusoidal import sinusoidal
 
@@ -16,17 +17,33 @@ class TransformerXL(ScoreEncoding):
     ``(heads, head_dim)``. ``dim``, the width of the sinusoid, defaults to ``heads * head_dim``.
     """
 
+    _settings = ("heads", "head_dim", "dim")
+    tokenwise = True
+
     def __init__(self, heads: int, head_dim: int, dim: int | None = None) -> None:
         super().__init__()
-        self.heads, self.head_dim = checks.whole("heads", heads), checks.whole("head_dim", head_dim)
-        self.dim = self.heads * self.head_dim if dim is None else checks.whole("dim", dim)
+        self.heads, self.head_dim = (
+            validate.whole("heads", heads),
+            validate.whole("head_dim", head_dim),
+        )
+        self.dim = self.heads * self.head_dim if dim is None else validate.whole("dim", dim)
         self.project = nn.Linear(self.dim, self.heads * self.head_dim, bias=False)
         self.content_bias = nn.Parameter(torch.zeros(self.heads, self.head_dim))
         self.position_bias = nn.Parameter(torch.zeros(self.heads, self.head_dim))
 
-    def queries(self, q: Tensor) -> tuple[Tensor, Tensor]:
-        u, v = self.content_bias.to(q.dtype), self.position_bias.to(q.dtype)
-        return q + u[:, None], q + v[:, None]
+    def reset_parameters(self) -> None:
+        self.project.reset_parameters()
+        nn.init.zeros_(self.content_bias)
+        nn.init.zeros_(self.position_bias)
+
+    def change_qk(self, q: Tensor, k: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        validate.head_count(q, self.heads)
+        validate.width("q", q, self.head_dim)
+        return q + self.content_bias.to(q.dtype)[:, None], k
+
+    def asking(self, q: Tensor) -> Tensor:
+        """From q + u, which meets the keys, to q + v."""
+        return q + (self.position_bias - self.content_bias).to(q.dtype)[:, None]
 
     def terms(self, offsets: Tensor) -> Terms:
         weight = self.project.weight
@@ -43,7 +60,7 @@ class TransformerXL(ScoreEncoding):
         the lowest to the highest. Each query needs a stretch of ``keys`` columns, one further left
         than the query before it. The result is ``(..., queries, keys)``.
         """
-        by_offset = checks.tensor("by_offset", by_offset)
+        by_offset = validate.tensor("by_offset", by_offset)
         queries, offsets = by_offset.shape[-2:]
         if offsets < queries:
             raise ValueError(

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.positions import Device
 
 Layout: TypeAlias = Literal["interleaved", "halves"]
@@ -17,7 +17,7 @@ def frequencies(dim: int, base: float = 10_000.0, *, device: Device = "cpu") -> 
 
     The result is float64. An odd ``dim`` counts its last channel as a pair.
     """
-    dim, base = checks.whole("dim", dim), checks.number("base", base, above=0)
+    dim, base = validate.whole("dim", dim), validate.number("base", base, above=0)
     return base ** (torch.arange(0, dim, 2, dtype=torch.float64, device=device) / -dim)
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import runtime, validate
+from posenc.call import Call
 from posenc.encodings.learned import new_table, resample
 from posenc.encodings.relative import OffsetBias
-from posenc.memo import remembered
 from posenc.positions import as_indices, grid_positions
 
 
@@ -27,15 +27,17 @@ class WindowBias(OffsetBias):
 
     def __init__(self, heads: int, window: Sequence[int]) -> None:
         super().__init__()
-        self.heads = checks.whole("heads", heads)
-        self._set_window(checks.grid_shape("window", window))
+        self.heads = validate.whole("heads", heads)
+        self._set_window(validate.grid_shape("window", window))
         self.weight = new_table(2 * self.reach + 1, self.heads, std=0.02)
 
     def _set_window(self, window: tuple[int, ...]) -> None:
         self.window, self.axes = window, len(window)
         self._spans = [2 * size - 1 for size in window]  # how many offsets along each axis
         self.reach = math.prod(self._spans) // 2
-        checks.table_size("window", 2 * self.reach + 1, self.heads)
+        validate.table_size("window", 2 * self.reach + 1, self.heads)
+        self._cells = grid_positions(window, "cpu")
+        self._numbers = self._numbered(self._cells)[None]
 
     @property
     def grid(self) -> Tensor:
@@ -45,42 +47,48 @@ class WindowBias(OffsetBias):
     def resized(self, window: Sequence[int]) -> "WindowBias":
         """Return a new module for another ``window``, with the table stretched over its offsets."""
         module = copy.deepcopy(self)
-        module._set_window(checks.resized_shape("window", window, self.window))
+        module._set_window(validate.resized_shape("window", window, self.window))
         table = resample(self.weight.unflatten(0, self._spans), module._spans, align_corners=False)
         module.weight = nn.Parameter(table.flatten(0, -2).clone(), self.weight.requires_grad)
         return module
 
-    def default_positions(self, length: int, device: torch.device) -> Tensor:
-        if length != math.prod(self.window):
-            raise ValueError(
-                f"{length} tokens do not fill window={self.window}, so their grid is unknown. "
-                "Pass their coordinates, as in k_positions=grid_positions((height, width))"
-            )
-        # A copy, or a caller who shifted these in place would shift them for every later call.
-        return remembered(length * self.axes, grid_positions, self.window, device).clone()
-
     def locate(self, q_positions: Tensor, k_positions: Tensor) -> tuple[Tensor, Tensor]:
         """Number the cells along rows of 2 * size - 1, so that each difference names one offset."""
+        if k_positions.ndim == 2 and k_positions.shape[1] != math.prod(self.window):
+            raise ValueError(
+                f"{k_positions.shape[1]} tokens do not fill window={self.window}, so their grid is "
+                "unknown. Pass their coordinates, as in k_positions=grid_positions((height, width))"
+            )
         queries, keys = self._coordinates(q_positions), self._coordinates(k_positions)
-        if checks.readable(keys) and queries.numel() and keys.numel():
+        if queries.numel() and keys.numel():
             apart = torch.maximum(keys.amax(1) - queries.amin(1), queries.amax(1) - keys.amin(1))
-            if (apart >= apart.new_tensor(self.window)).any():
-                raise ValueError(
-                    f"positions are up to {apart.amax(0).tolist()} apart, too far for "
-                    f"window={self.window}. Call .resized(window) for a larger one"
-                )
-        strides = keys.new_tensor([math.prod(self._spans[a + 1 :]) for a in range(self.axes)])
-        return (queries * strides).sum(-1), (keys * strides).sum(-1)
+            keys = validate.values(
+                keys,
+                apart >= apart.new_tensor(self.window),
+                f"positions are too far apart for window={self.window}. "
+                "Call .resized(window) for a larger one",
+                lambda: f"; these are up to {apart.amax(0).tolist()} apart",
+            )
+        return self._numbered(queries), self._numbered(keys)
+
+    def located(self, call: Call) -> tuple[Tensor, Tensor]:
+        if not call.counted or call.reordered is not None or call.keys != len(self._cells):
+            return super().located(call)
+        numbers = self._numbers.to(call.q.device)  # the whole window, so there is nothing to check
+        return numbers[:, call.keys - call.queries :], numbers
+
+    def _numbered(self, coordinates: Tensor) -> Tensor:
+        strides = [math.prod(self._spans[axis + 1 :]) for axis in range(self.axes)]
+        return (coordinates * coordinates.new_tensor(strides)).sum(-1)
 
     def _coordinates(self, positions: Tensor) -> Tensor:
+        """Single numbers stand for the window's cells, in pixel order."""
+        indices = as_indices(positions)
         if positions.ndim == 3:
-            return as_indices(positions)
-        # Single numbers would hide the grid, unless they are simply all of the window's cells.
-        cells = self.default_positions(positions.shape[1], positions.device)
-        in_order = torch.arange(len(cells), device=positions.device)
-        if checks.readable(positions) and (positions != in_order).any():
-            raise ValueError(f"positions must be coordinates, of shape (length, {self.axes})")
-        return cells[None]
+            return indices
+        outside = (indices < 0) | (indices >= len(self._cells))
+        message = f"positions must be coordinates, of shape (length, {self.axes})"
+        return self._cells.to(indices.device)[validate.values(indices, outside, message)]
 
     def at(self, offsets: Tensor) -> Tensor:
         # Swin's rows run by query minus key.

@@ -11,7 +11,7 @@ from contextlib import redirect_stderr
 from dataclasses import dataclass
 from typing import Any
 
-from posenc import checks
+from posenc import validate
 from posenc.exercises import wording
 from posenc.exercises.attempts import (
     Outcome,
@@ -48,7 +48,7 @@ def check(exercise: str, answer: Callable[..., Any], language: str = "en") -> Ve
     The answer may be written for torch or for NumPy. ``language`` is ``"en"`` or ``"zh"``. A wrong
     answer raises ``AssertionError`` only while nbgrader marks the notebook or the site is built.
     """
-    checks.one_of("language", language, ("en", "zh"))
+    validate.one_of("language", language, ("en", "zh"))
     if exercise not in specs():
         (nearest,) = difflib.get_close_matches(str(exercise), specs(), n=1, cutoff=0)
         raise ValueError(f"there is no check called {exercise!r}; did you mean {nearest!r}?")

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import posenc
-from posenc import checks
+from posenc import validate
 from posenc.experiments.tasks import Task, copy_back, first_token
 from posenc.experiments.texts import Corpus, load_text
 from posenc.experiments.training import accuracy, bits, train
@@ -37,8 +37,8 @@ class Budget:
     def __post_init__(self) -> None:
         for field in fields(self):
             if field.name != "lr":
-                checks.whole(field.name, getattr(self, field.name))
-        checks.number("lr", self.lr, above=0)
+                validate.whole(field.name, getattr(self, field.name))
+        validate.number("lr", self.lr, above=0)
         if self.dim % self.heads:
             raise ValueError(f"heads must divide dim={self.dim}, got {self.heads}")
 
@@ -145,7 +145,7 @@ def compare(
         budget: The model's size and training; by default ``Budget()``.
         run: What trains and scores one model. The command line passes one that saves its work.
     """
-    budget, seeds = budget or Budget(), checks.whole("seeds", seeds)
+    budget, seeds = budget or Budget(), validate.whole("seeds", seeds)
     if not isinstance(schemes, Mapping):
         schemes = _named("schemes", schemes, SCHEMES)
     if not isinstance(problems, Mapping):
@@ -166,4 +166,4 @@ def compare(
 
 def _named(argument: str, names: Iterable[str], known: Mapping[str, Any]) -> dict[str, Any]:
     names = [names] if isinstance(names, str) else names
-    return {name: known[checks.one_of(argument, name, list(known))] for name in names}
+    return {name: known[validate.one_of(argument, name, list(known))] for name in names}

@@ -7,9 +7,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
-from posenc.attention import attention_weights, reference
-from posenc.attention.call import checked_call
+from posenc import validate
+from posenc import formula
+from posenc.attention import attention_weights
+from posenc.arguments import checked_call, checked_schemes
 from posenc.encodings.base import GridEncoding, InputEncoding
 
 NEAR = 32  # how many positions the checks of invariance, symmetry and rounding look at
@@ -56,11 +57,11 @@ def examine(
         )
     if scheme is not None and not isinstance(scheme, nn.Module):
         raise TypeError(f"scheme must be a module such as ALiBi(8), or None; got {scheme!r}")
-    length = checks.whole("length", length, least=2 * NEAR)
-    heads = checks.whole("heads", getattr(scheme, "heads", 8) if heads is None else heads)
+    length = validate.whole("length", length, least=2 * NEAR)
+    heads = validate.whole("heads", getattr(scheme, "heads", 8) if heads is None else heads)
     if head_dim is None:
         head_dim = getattr(scheme, "head_dim", getattr(scheme, "dim", 64))
-    shape, everywhere = (heads, checks.whole("head_dim", head_dim)), torch.arange(length)
+    shape, everywhere = (heads, validate.whole("head_dim", head_dim)), torch.arange(length)
     exact = _cast(scheme, torch.float64)
     first, last = (_scores(exact, shape, at, at) for at in (everywhere[:NEAR], everywhere[-NEAR:]))
     by_distance = _scores(exact, shape, everywhere[-1:], everywhere)[:, 0].flip(-1)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 
 FOLDER = Path(__file__).parent.parent / "data" / "extracts"
 
@@ -52,7 +52,7 @@ def load_extract(name: str) -> Extract:
     ``"t5-decoder"``.
     """
     known = sources()
-    origin = known[checks.one_of("name", name, list(known))]
+    origin = known[validate.one_of("name", name, list(known))]
     with np.load(FOLDER / f"{name}.npz") as stored:
         arrays = {key: torch.from_numpy(array) for key, array in stored.items()}
     if "table" in arrays:

@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from posenc import checks
+from posenc import validate
 
 FOLDER = Path(__file__).parent.parent / "data" / "records"
 
 
 def load_record(name: str) -> dict[str, Any]:
     """Return a recorded run: its ``results``, with its command, seeds, versions and hardware."""
-    checks.one_of("name", name, record_names())
+    validate.one_of("name", name, record_names())
     return json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
 
 

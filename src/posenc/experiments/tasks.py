@@ -10,7 +10,7 @@ from typing import TypeAlias
 import torch
 from torch import Generator, Tensor
 
-from posenc import checks
+from posenc import validate
 
 Task: TypeAlias = Callable[[int, Generator], tuple[Tensor | tuple[Tensor, ...], Tensor]]
 
@@ -20,8 +20,8 @@ IGNORE = -100
 
 def copy_back(length: int, distance: int = 3, vocab: int = 10) -> Task:
     """Return the task of naming, at each position, the token ``distance`` places earlier."""
-    distance, vocab = checks.whole("distance", distance), checks.whole("vocab", vocab)
-    length = checks.whole("length", length, least=distance + 1)
+    distance, vocab = validate.whole("distance", distance), validate.whole("vocab", vocab)
+    length = validate.whole("length", length, least=distance + 1)
 
     def sample(size: int, generator: Generator) -> tuple[Tensor, Tensor]:
         tokens = torch.randint(vocab, (size, length), generator=generator)
@@ -34,7 +34,7 @@ def copy_back(length: int, distance: int = 3, vocab: int = 10) -> Task:
 
 def reverse(length: int, vocab: int = 10) -> Task:
     """Return the task of writing a sequence backwards."""
-    length, vocab = checks.whole("length", length), checks.whole("vocab", vocab)
+    length, vocab = validate.whole("length", length), validate.whole("vocab", vocab)
 
     def sample(size: int, generator: Generator) -> tuple[Tensor, Tensor]:
         tokens = torch.randint(vocab, (size, length), generator=generator)
@@ -45,7 +45,7 @@ def reverse(length: int, vocab: int = 10) -> Task:
 
 def first_token(length: int, vocab: int = 10) -> Task:
     """Return the task of naming, at each position, the first token of the sequence."""
-    length, vocab = checks.whole("length", length), checks.whole("vocab", vocab)
+    length, vocab = validate.whole("length", length), validate.whole("vocab", vocab)
 
     def sample(size: int, generator: Generator) -> tuple[Tensor, Tensor]:
         tokens = torch.randint(vocab, (size, length), generator=generator)
@@ -60,7 +60,7 @@ def dot_order(shape: tuple[int, int]) -> Task:
     Images are ``(1, *shape)``, with the dots at +1 and -1, in different rows and columns. Labels 0
     to 3 mean above left, above right, below left and below right.
     """
-    shape_ = checks.grid_shape("shape", shape)
+    shape_ = validate.grid_shape("shape", shape)
     if len(shape_) != 2 or min(shape_) < 2:
         raise ValueError(f"shape must be (height, width), each at least 2; got {shape}")
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.experiments.tasks import Task
 
 FOLDER = Path(__file__).parent.parent / "data" / "texts"
@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parent.parent / "data" / "texts"
 
 def load_text(language: str) -> str:
     """Return ``"en"``, three books of the King James Bible, or ``"zh"``, Tang and Song poems."""
-    checks.one_of("language", language, sorted(path.stem for path in FOLDER.glob("*.txt")))
+    validate.one_of("language", language, sorted(path.stem for path in FOLDER.glob("*.txt")))
     return (FOLDER / f"{language}.txt").read_text(encoding="utf-8")
 
 
@@ -42,7 +42,7 @@ class Corpus:
         if not isinstance(text, str):
             raise TypeError(f"text must be a string, got {type(text).__name__}; see read_text")
         cut = len(text) * 9 // 10
-        commonest = Counter(text[:cut]).most_common(checks.whole("most", most))
+        commonest = Counter(text[:cut]).most_common(validate.whole("most", most))
         self.characters = [character for character, _ in commonest]
         self.vocab = len(self.characters) + 1
         index = {character: number for number, character in enumerate(self.characters)}
@@ -65,7 +65,7 @@ class Corpus:
         return lambda size, _: (windows[:size, :-1], windows[:size, 1:])
 
     def _windows(self, ids: Tensor, length: int, step: int) -> Tensor:
-        if len(ids) <= checks.whole("length", length):
+        if len(ids) <= validate.whole("length", length):
             raise ValueError(
                 f"the text has {len(self.train) + len(self.test):,} characters; with a tenth held "
                 f"out, windows of length {length} need at least {10 * (length + 1):,}"

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from posenc import checks
+from posenc import validate
 from posenc.experiments.tasks import IGNORE, Task
 from posenc.progress import progress
 
@@ -34,9 +34,9 @@ def train(
         seed: Fixes the batches.
         on_step: Called after each step with the number of steps done.
     """
-    steps, batch = checks.whole("steps", steps), checks.whole("batch", batch)
-    lr = checks.number("lr", lr, above=0)
-    generator = torch.Generator().manual_seed(2 * checks.whole("seed", seed, least=0))
+    steps, batch = validate.whole("steps", steps), validate.whole("batch", batch)
+    lr = validate.number("lr", lr, above=0)
+    generator = torch.Generator().manual_seed(2 * validate.whole("seed", seed, least=0))
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     losses = []
     for step in progress(range(steps)):
@@ -68,9 +68,9 @@ def bits(model: nn.Module, task: Task, *, examples: int = 256, seed: int = 0) ->
 @torch.no_grad()
 def _test(model: nn.Module, task: Task, examples: int, seed: int) -> tuple[Tensor, Tensor]:
     # Odd seeds here and even ones in train, so that a test never replays the training batches.
-    generator = torch.Generator().manual_seed(2 * checks.whole("seed", seed, least=0) + 1)
+    generator = torch.Generator().manual_seed(2 * validate.whole("seed", seed, least=0) + 1)
     was_training = model.training
-    result = _predict(model.eval(), task, checks.whole("examples", examples), generator)
+    result = _predict(model.eval(), task, validate.whole("examples", examples), generator)
     model.train(was_training)
     return result
 

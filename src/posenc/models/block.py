@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
 from posenc.attention import attention
 
 
@@ -67,7 +67,7 @@ class Block(nn.Module):
         residual: bool = True,
     ) -> None:
         super().__init__()
-        if dim % checks.whole("heads", heads):
+        if dim % validate.whole("heads", heads):
             raise ValueError(f"heads must divide dim={dim}, got {heads}")
         self.heads, self.encoding, self.causal, self.residual = heads, encoding, causal, residual
         self.norm = nn.LayerNorm(dim)

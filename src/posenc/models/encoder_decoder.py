@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
 from posenc.models.block import Source
 from posenc.models.transformer import Transformer
 
@@ -32,8 +32,8 @@ class EncoderDecoder(nn.Module):
         mask = None
         if source_mask is not None:
             source, mask = (
-                checks.tensor("source", source),
-                checks.tensor("source_mask", source_mask),
+                validate.tensor("source", source),
+                validate.tensor("source_mask", source_mask),
             )
             if mask.shape != source.shape:
                 raise ValueError(

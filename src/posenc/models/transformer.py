@@ -6,7 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import runtime, validate
 from posenc.encodings.base import InputEncoding
 from posenc.models.block import Block, Cache, Source
 from posenc.positions import Positions, per_token
@@ -47,14 +47,14 @@ class Transformer(nn.Module):
         cross: bool = False,
     ) -> None:
         super().__init__()
-        vocab, dim = checks.whole("vocab", vocab), checks.whole("dim", dim)
-        self.placement = checks.one_of("placement", placement, ("add", "concat", "qkv"))
+        vocab, dim = validate.whole("vocab", vocab), validate.whole("dim", dim)
+        self.placement = validate.one_of("placement", placement, ("add", "concat", "qkv"))
         self.encoding, self.causal, self.cross = encoding, causal, cross
         self.embed = nn.Embedding(vocab, _token_width(dim, encoding, placement))
         inside = None if isinstance(encoding, InputEncoding) else encoding
         self.blocks = nn.ModuleList(
             Block(dim, heads, inside, causal, cross, residual)
-            for _ in range(checks.whole("layers", layers))
+            for _ in range(validate.whole("layers", layers))
         )
         self.head = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, vocab))
 
@@ -95,7 +95,7 @@ class Transformer(nn.Module):
             raise ValueError("prompt must hold at least one token, such as a start token")
         cache = cache and not getattr(self.encoding, "dynamic", False)
         caches, done = [Cache() if cache else None for _ in self.blocks], 0
-        for _ in range(checks.whole("steps", steps, least=0)):
+        for _ in range(validate.whole("steps", steps, least=0)):
             new = torch.arange(done, tokens.shape[1], device=tokens.device)[None]
             last = self._run(tokens[:, done:], new, None, None, source, caches)[-1][:, -1:]
             done = tokens.shape[1] if cache else 0
@@ -128,12 +128,12 @@ class Transformer(nn.Module):
         return states
 
     def _checked(self, tokens: Tensor) -> Tensor:
-        tokens, vocab = checks.tensor("tokens", tokens), self.embed.num_embeddings
+        tokens, vocab = validate.tensor("tokens", tokens), self.embed.num_embeddings
         if tokens.is_floating_point():
             raise TypeError(f"tokens must be whole token ids, got {tokens.dtype}")
         if tokens.ndim != 2:
             raise ValueError(f"tokens must be (batch, length), got shape {tuple(tokens.shape)}")
-        if checks.readable(tokens) and ((tokens < 0) | (tokens >= vocab)).any():
+        if runtime.readable(tokens) and ((tokens < 0) | (tokens >= vocab)).any():
             raise ValueError(
                 f"tokens must be from 0 to {vocab - 1}, since vocab={vocab}; "
                 f"got {int(tokens.min())} to {int(tokens.max())}"

@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.base import GridEncoding, InputEncoding
-from posenc.encodings.relative import AttentionEncoding
+from posenc.encodings.stages import AttentionEncoding
 from posenc.models.block import Block
 from posenc.positions import grid_positions
 
@@ -35,16 +35,19 @@ class ViT(nn.Module):
         layers: int = 2,
     ) -> None:
         super().__init__()
-        dim = checks.whole("dim", dim)
-        self.patch, self.channels = checks.whole("patch", patch), checks.whole("channels", channels)
+        dim = validate.whole("dim", dim)
+        self.patch, self.channels = (
+            validate.whole("patch", patch),
+            validate.whole("channels", channels),
+        )
         self.encoding = encoding
         self.embed = nn.Conv2d(channels, dim, kernel_size=patch, stride=patch)
         inside = None if isinstance(encoding, (GridEncoding, InputEncoding)) else encoding
         self.blocks = nn.ModuleList(
-            Block(dim, heads, inside, causal=False) for _ in range(checks.whole("layers", layers))
+            Block(dim, heads, inside, causal=False) for _ in range(validate.whole("layers", layers))
         )
         self.head = nn.Sequential(
-            nn.LayerNorm(dim), nn.Linear(dim, checks.whole("classes", classes))
+            nn.LayerNorm(dim), nn.Linear(dim, validate.whole("classes", classes))
         )
 
     def forward(self, images: Tensor) -> Tensor:
@@ -61,7 +64,7 @@ class ViT(nn.Module):
         return self.head(x.mean(1))
 
     def _checked(self, images: Tensor) -> Tensor:
-        images = checks.tensor("images", images)
+        images = validate.tensor("images", images)
         if not images.is_floating_point():
             raise TypeError(f"images must be floats, got {images.dtype}; for bytes, divide by 255")
         shape = tuple(images.shape)

@@ -7,7 +7,7 @@ import torch
 from cycler import cycler
 from matplotlib import font_manager
 
-from posenc import checks
+from posenc import validate
 
 FONT = Path(__file__).parent.parent / "data" / "fonts" / "PosencSans.otf"
 
@@ -24,7 +24,7 @@ def setup(language: str = "en") -> None:
     ``language`` is ``"en"`` or ``"zh"``. Labels may be in either, whichever you choose: the library
     ships a Chinese font.
     """
-    checks.one_of("language", language, ("en", "zh"))
+    validate.one_of("language", language, ("en", "zh"))
     font_manager.fontManager.addfont(FONT)
     mpl.rcParams.update(
         {

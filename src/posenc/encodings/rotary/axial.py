@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.grid import axis_widths
 from posenc.encodings.rotary.rope import Rotary
 from posenc.encodings.rotary.scalings import Scaling
@@ -60,7 +60,7 @@ class MultimodalRotary(Rotary):
         scaling: Scaling | None = None,
     ) -> None:
         super().__init__(dim, layout=layout, base=base, scaling=scaling)
-        self.sections = checks.grid_shape("sections", sections)
+        self.sections = validate.grid_shape("sections", sections)
         if sum(self.sections) != self.dim // 2:
             raise ValueError(
                 f"sections must add up to the {self.dim // 2} pairs of dim={dim}, got {sections}"

@@ -10,12 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 from posenc.encodings.rotary import scalings
 from posenc.encodings.rotary.axial import MultimodalRotary
 from posenc.encodings.rotary.families import FAMILIES, WRAPPERS, Family
 from posenc.encodings.rotary.rope import Rotary
-from posenc.encodings.rotary.turn import Turns
+from posenc._fast.rotation import Turns
 
 Config = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ class TrailingRotary(Rotary):
     """DeepSeek's RoPE, which turns the last ``dim`` channels of a head and not the first."""
 
     def rotate(self, x: Tensor, turns: Turns) -> Tensor:
-        turned = super().rotate(checks.heads("x", x)[..., -self.dim :], turns)
+        turned = super().rotate(validate.heads("x", x)[..., -self.dim :], turns)
         return torch.cat([x[..., : -self.dim], turned], dim=-1)
 
 
@@ -60,7 +60,7 @@ def rotary_from_config(config: Any, layer: int | None = None) -> Rotary:
     base, dim = _base(config, rope, family), _dim(config, rope, name, family)
     scaling = _scaling(config, rope, name, family)
     if family.sections:
-        sections = checks.grid_shape("mrope_section", rope.get("mrope_section", family.sections))
+        sections = validate.grid_shape("mrope_section", rope.get("mrope_section", family.sections))
         if len(sections) != 3 or sum(sections) != dim // 2:
             raise ValueError(
                 f"mrope_section must split {dim // 2} pairs among time, height and width, "
@@ -148,9 +148,9 @@ def _refuse_other_code(config: Config, name: str, family: Family) -> None:
 def _layer_kind(config: Config, name: str, family: Family, layer: int | None) -> str:
     """Whether `layer` is a full or a sliding one, where that matters. It must have RoPE."""
     if layer is not None:
-        layer = checks.whole("layer", layer, least=0)
+        layer = validate.whole("layer", layer, least=0)
         layers = config.get("num_hidden_layers", config.get("n_layer"))
-        if layers is not None and layer >= checks.whole("num_hidden_layers", layers):
+        if layers is not None and layer >= validate.whole("num_hidden_layers", layers):
             raise ValueError(f"layer must be below the model's {layers} layers, got {layer}")
     if family.period is None:
         return FULL
@@ -164,7 +164,7 @@ def _layer_kind(config: Config, name: str, family: Family, layer: int | None) ->
     listed = config.get(key)
     if listed is None:
         period_key = family.period_key or ""
-        usual = (layer + 1) % checks.whole(period_key, config.get(period_key, family.period)) != 0
+        usual = (layer + 1) % validate.whole(period_key, config.get(period_key, family.period)) != 0
     elif isinstance(listed, (list, tuple)) and layer < len(listed) and listed[layer] in kinds:
         usual = listed[layer] == kinds[0]
     else:
@@ -204,18 +204,18 @@ def _base(config: Config, rope: Config, family: Family) -> float:
     base = _agreed(read, default, ignored={k: config.get(k) for k in BASE_KEYS})
     if base is None:
         raise ValueError("rope_theta is null; give the base that the model was trained with")
-    return checks.number("rope_theta", base, above=1)
+    return validate.number("rope_theta", base, above=1)
 
 
 def _dim(config: Config, rope: Config, name: str, family: Family) -> int:
     """How many channels of each head turn."""
     if name == "gptj":
-        width = checks.whole("rotary_dim", config.get("rotary_dim", 64))
+        width = validate.whole("rotary_dim", config.get("rotary_dim", 64))
     elif name == "deepseek_v3":
-        width = checks.whole("qk_rope_head_dim", config.get("qk_rope_head_dim", 64))
+        width = validate.whole("qk_rope_head_dim", config.get("qk_rope_head_dim", 64))
         _agreed({"qk_rope_head_dim": width, "head_dim": config.get("head_dim")})
     elif (head_dim := config.get("head_dim", family.head_dim)) is not None:
-        width = checks.whole("head_dim", head_dim)
+        width = validate.whole("head_dim", head_dim)
     else:
         hidden = _agreed({key: config.get(key) for key in ("hidden_size", "n_embed")})  # Falcon's
         width = _size("hidden_size", hidden)
@@ -224,7 +224,7 @@ def _dim(config: Config, rope: Config, name: str, family: Family) -> int:
     inner = {"partial_rotary_factor among the RoPE settings": rope.get("partial_rotary_factor")}
     read = {**inner, family.share_key: config.get(family.share_key)} if family.share else {}
     share = _agreed(read, family.share or 1, inner | {k: config.get(k) for k in SHARE_KEYS})
-    dim = int(width * checks.number(family.share_key, share, above=0))
+    dim = int(width * validate.number(family.share_key, share, above=0))
     if dim % 2 or not 0 < dim <= width:
         raise ValueError(
             f"turning {dim} of a head's {width} channels is not supported: they must be whole "
@@ -236,7 +236,7 @@ def _dim(config: Config, rope: Config, name: str, family: Family) -> int:
 def _scaling(config: Config, rope: Config, name: str, family: Family) -> scalings.Scaling | None:
     named = {key: str(rope[key]) for key in ("rope_type", "type") if key in rope}
     kind = _agreed({key: family.types.get(value, value) for key, value in named.items()}, "default")
-    checks.one_of("rope_type", kind, list(SCALING_KEYS))
+    validate.one_of("rope_type", kind, list(SCALING_KEYS))
     needed, optional = (keys.split() for keys in SCALING_KEYS[kind])
     known = {*named, *needed, *optional, "rope_theta", "partial_rotary_factor"}
     if unknown := rope.keys() - known - ({"mrope_section"} if family.sections else set()):
@@ -269,8 +269,8 @@ def _scaling(config: Config, rope: Config, name: str, family: Family) -> scaling
         return scalings.LongRoPEScaling(factor, trained, attention_factor=amplitude, **lists)
     if amplitude is None and rope.get("mscale") and rope.get("mscale_all_dim"):
         # DeepSeek moves part of the amplitude into the scale of its scores.
-        growth = 0.1 * math.log(max(checks.number("factor", factor), 1))
-        whole, moved = (checks.number(key, rope[key]) for key in ("mscale", "mscale_all_dim"))
+        growth = 0.1 * math.log(max(validate.number("factor", factor), 1))
+        whole, moved = (validate.number(key, rope[key]) for key in ("mscale", "mscale_all_dim"))
         amplitude = (1 + whole * growth) / (1 + moved * growth)
     return scalings.YaRNScaling(
         factor,
@@ -304,7 +304,7 @@ def _mapping(name: str, value: Any) -> Config:
 def _size(key: str, value: Any) -> int:
     if value is None:
         raise ValueError(f"the config must give {key}")
-    return checks.whole(key, value)
+    return validate.whole(key, value)
 
 
 def _flag(config: Config, key: str) -> bool:

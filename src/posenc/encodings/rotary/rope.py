@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from posenc import checks
-from posenc.encodings.relative import QueryKeyEncoding
+from posenc import validate
+from posenc.encodings.stages import QueryKeyEncoding
 from posenc.encodings.rotary.scalings import Scaling
-from posenc.encodings.rotary.turn import Turns, turn
+from posenc._fast.rotation import Turns, turn
 from posenc.encodings.waves import LAYOUTS, Layout, as_pairs, frequencies
 from posenc.positions import Positions, in_float64, per_token
 
@@ -33,12 +33,12 @@ class Rotary(QueryKeyEncoding):
     ) -> None:
         super().__init__()
         self.dim, self.base = (
-            checks.whole("dim", dim, least=2),
-            checks.number("base", base, above=1),
+            validate.whole("dim", dim, least=2),
+            validate.number("base", base, above=1),
         )
         if self.dim % 2:
             raise ValueError(f"dim must be even, because channels turn in pairs; got {dim}")
-        checks.one_of("layout", layout, LAYOUTS)
+        validate.one_of("layout", layout, LAYOUTS)
         if scaling is not None and not isinstance(scaling, Scaling):
             raise TypeError(
                 f"scaling must be None or a Scaling such as LinearScaling(4), got {scaling!r}. "
@@ -81,15 +81,15 @@ class Rotary(QueryKeyEncoding):
 
     def turns(self, x: Tensor, positions: Positions | None = None) -> Turns:
         """Return the cosines and sines for ``x``, which every layer can pass to ``rotate``."""
-        x = checks.heads("x", x)
+        x = validate.heads("x", x)
         if positions is None:
-            positions = self.default_positions(x.shape[2], x.device)
+            positions = torch.arange(x.shape[2], device=x.device)
         where = per_token(positions, x.shape[0], x.shape[2], axes=self.axes)
         return self._turns(x, self._by_pair(in_float64(where.to(x.device))))
 
     def rotate(self, x: Tensor, turns: Turns) -> Tensor:
         """Return ``x`` rotated by the result of ``turns``."""
-        x = checks.heads("x", x)
+        x = validate.heads("x", x)
         if x.shape[3] < self.dim:
             raise ValueError(
                 f"x has head_dim {x.shape[3]}, but the encoding rotates dim={self.dim} channels; "
@@ -106,9 +106,8 @@ class Rotary(QueryKeyEncoding):
     def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
         return self.rotate(x, self.turns(x, positions))
 
-    def both(
-        self, q: Tensor, k: Tensor, q_positions: Tensor | None, k_positions: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def change_qk(self, q: Tensor, k: Tensor, call: Any) -> tuple[Tensor, Tensor]:
+        q_positions, k_positions = call.q_at, call.k_positions
         # One table for both, so that a dynamic scaling gives queries and keys the same frequencies.
         where, keys = self._by_pair(in_float64(k_positions)), k.shape[2]
         if q_positions is not None:
@@ -156,8 +155,8 @@ def convert_layout(
         target: The layout to use it with.
         dim: How many channels of each head are rotated; by default all.
     """
-    weight, head_dim = checks.tensor("weight", weight), checks.whole("head_dim", head_dim)
-    dim = head_dim if dim is None else checks.whole("dim", dim)
+    weight, head_dim = validate.tensor("weight", weight), validate.whole("head_dim", head_dim)
+    dim = head_dim if dim is None else validate.whole("dim", dim)
     if dim % 2 or dim > head_dim:
         raise ValueError(f"dim must be even and at most head_dim={head_dim}, got {dim}")
     if weight.ndim == 0 or len(weight) % head_dim:
@@ -165,6 +164,6 @@ def convert_layout(
             f"weight must have a multiple of head_dim={head_dim} rows, got {tuple(weight.shape)}"
         )
     order, channels = torch.arange(head_dim), torch.arange(dim)
-    pairs = as_pairs(channels, checks.one_of("source", source, LAYOUTS))
-    as_pairs(order[:dim], checks.one_of("target", target, LAYOUTS)).copy_(pairs)
+    pairs = as_pairs(channels, validate.one_of("source", source, LAYOUTS))
+    as_pairs(order[:dim], validate.one_of("target", target, LAYOUTS)).copy_(pairs)
     return weight.unflatten(0, (-1, head_dim))[:, order].flatten(0, 1)

@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import validate
 
 
 class Scaling(ABC):
@@ -36,7 +36,7 @@ class LinearScaling(Scaling):
     factor: float
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
+        validate.number("factor", self.factor, above=0)
 
     def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
         return omega / self.factor
@@ -49,7 +49,7 @@ class NTKScaling(Scaling):
     factor: float
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
+        validate.number("factor", self.factor, above=0)
 
     def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
         return _raise_base(omega, self.factor)
@@ -68,8 +68,8 @@ class DynamicNTKScaling(Scaling):
     dynamic = True
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
-        checks.whole("trained_length", self.trained_length)
+        validate.number("factor", self.factor, above=0)
+        validate.whole("trained_length", self.trained_length)
 
     def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
         return _raise_base(omega, 1 + self.factor * (length / self.trained_length - 1).clamp(min=0))
@@ -97,11 +97,11 @@ class YaRNScaling(Scaling):
     attention_factor: float | None = None
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
-        checks.whole("trained_length", self.trained_length)
-        checks.number("beta_slow", self.beta_slow, above=0)
-        checks.number("beta_fast", self.beta_fast, least=self.beta_slow)
-        checks.number("attention_factor", self.amplitude, above=0)
+        validate.number("factor", self.factor, above=0)
+        validate.whole("trained_length", self.trained_length)
+        validate.number("beta_slow", self.beta_slow, above=0)
+        validate.number("beta_fast", self.beta_fast, least=self.beta_slow)
+        validate.number("attention_factor", self.amplitude, above=0)
 
     @property
     def amplitude(self) -> float:
@@ -139,10 +139,10 @@ class Llama3Scaling(Scaling):
     high_freq_factor: float = 4.0
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
-        checks.whole("trained_length", self.trained_length)
-        checks.number("low_freq_factor", self.low_freq_factor, above=0)
-        checks.number("high_freq_factor", self.high_freq_factor, least=self.low_freq_factor)
+        validate.number("factor", self.factor, above=0)
+        validate.whole("trained_length", self.trained_length)
+        validate.number("low_freq_factor", self.low_freq_factor, above=0)
+        validate.number("high_freq_factor", self.high_freq_factor, least=self.low_freq_factor)
 
     def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
         turns = self.trained_length * omega / (2 * math.pi)
@@ -171,12 +171,12 @@ class LongRoPEScaling(Scaling):
     dynamic = True
 
     def __post_init__(self) -> None:
-        checks.number("factor", self.factor, above=0)
-        checks.whole("trained_length", self.trained_length, least=2)
-        checks.number("attention_factor", self.amplitude, above=0)
+        validate.number("factor", self.factor, above=0)
+        validate.whole("trained_length", self.trained_length, least=2)
+        validate.number("attention_factor", self.amplitude, above=0)
         for name in ("short_factor", "long_factor"):
-            given = checks.tensor(name, getattr(self, name)).flatten().tolist()
-            object.__setattr__(self, name, tuple(checks.number(name, f, above=0) for f in given))
+            given = validate.tensor(name, getattr(self, name)).flatten().tolist()
+            object.__setattr__(self, name, tuple(validate.number(name, f, above=0) for f in given))
 
     @property
     def amplitude(self) -> float:

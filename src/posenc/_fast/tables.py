@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import runtime, validate
 from posenc.attention.call import Call
 from posenc.encodings.relative import OffsetBias, ScoreEncoding, Terms
 from posenc.memo import remembered
@@ -24,7 +24,7 @@ def offset_span(call: Call, encoding: ScoreEncoding) -> tuple[int, int] | None:
     if reach is not None:
         return -reach, reach
     queries, keys = call.located
-    if queries.is_floating_point() or keys.is_floating_point() or not checks.readable(keys):
+    if queries.is_floating_point() or keys.is_floating_point() or not runtime.readable(keys):
         return None
     if not (queries.numel() and keys.numel()):
         return 0, 0
@@ -53,9 +53,9 @@ def tables(call: Call, encoding: ScoreEncoding, offsets: Tensor, v: Tensor | Non
                 "the two must match"
             )
     if terms.keys is not None:
-        checks.width("q", q, terms.keys.shape[-1])
+        validate.width("q", q, terms.keys.shape[-1])
     if terms.values is not None and v is not None:
-        checks.width("v", v, terms.values.shape[-1])
+        validate.width("v", v, terms.values.shape[-1])
     dtype = torch.promote_types(q.dtype, torch.float32)
     return Terms(*[None if table is None else table.to(dtype).to(q.device) for table in terms])
 

@@ -2,13 +2,15 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from posenc import runtime
 
 # A larger table is nearly always a position mistaken for a count.
 MAX_TABLE_VALUES = 2**31
@@ -124,6 +126,15 @@ def width(name: str, x: Tensor, dim: int) -> None:
         )
 
 
+def head_count(q: Tensor, built_for: int) -> None:
+    """Check that a scheme has numbers for each head of `q`, or one set for all."""
+    if built_for not in (1, q.shape[1]):
+        raise ValueError(
+            f"q has {q.shape[1]} heads, but the encoding was built for {built_for}; "
+            "the two must match"
+        )
+
+
 def returned(method: str, value: Any, *shape: int) -> Tensor:
     """Return what a subclass's `method` gave, if it has `shape`. Another might broadcast."""
     if not isinstance(value, Tensor):
@@ -133,16 +144,27 @@ def returned(method: str, value: Any, *shape: int) -> Tensor:
     return value
 
 
-def readable(x: Tensor) -> bool:
-    """Whether the values of `x` exist yet: they do not while compiling or on the meta device."""
-    return not (torch.compiler.is_compiling() or x.is_meta)
+def values(x: Tensor, bad: Tensor, message: str, found: Callable[[], str] = str) -> Tensor:
+    """Return `x`, unless anything in `bad` is true. Use the result, or a compiler drops the check.
+
+    `found` describes the culprit, after `message`, where its values can be read.
+    """
+    if runtime.readable(bad):
+        if bad.any():
+            raise ValueError(message + found())
+        return x
+    if torch.compiler.is_compiling() and bad.is_cpu and not runtime.exporting():
+        zero = _zero_unless(bad.any(), message)
+    else:  # An exported graph holds no Python, and a GPU should not wait: fail by a bad index.
+        zero = bad.new_zeros(1, dtype=torch.long).index_select(0, bad.any().long()[None])[0]
+    return x + zero.to(x.device, x.dtype)
 
 
-def autocasting(x: Tensor) -> bool:
-    """Whether autocast is on for the device of `x`, so that its neighbours' dtypes may differ."""
-    return not x.is_meta and torch.is_autocast_enabled(x.device.type)
+@torch.library.custom_op("posenc::zero_unless", mutates_args=())
+def _zero_unless(bad: Tensor, message: str) -> Tensor:
+    if bad:
+        raise ValueError(message)
+    return bad.clone()
 
 
-def transforming() -> bool:
-    """Whether this runs under torch.vmap or torch.func, which need the formulas as written."""
-    return not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active()
+_zero_unless.register_fake(lambda bad, message: torch.empty_like(bad))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from posenc import checks
+from posenc import runtime
 from posenc.encodings.waves import from_parts, pair_parts
 
 # Half-precision inputs are widened this many values at a time, so the copies stay in the cache.
@@ -30,7 +30,7 @@ def turn_as_written(x: Tensor, turns: Turns, layout: str) -> Tensor:
 
 def turn(x: Tensor, turns: Turns, layout: str) -> Tensor:
     """The same result, without the formula's temporary tensors. A compiler removes those itself."""
-    if torch.compiler.is_compiling() or checks.transforming() or turns.cos.requires_grad:
+    if torch.compiler.is_compiling() or runtime.transforming() or turns.cos.requires_grad:
         return turn_as_written(x, turns, layout)
     if x.requires_grad and torch.is_grad_enabled():
         return _Turn.apply(x, *turns, layout)

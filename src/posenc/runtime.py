@@ -1,0 +1,46 @@
+"""How PyTorch is running this code: eagerly, or under something that rules out shortcuts."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def exporting() -> bool:
+    """Whether this call is being recorded, to run later at any length and without Python."""
+    return torch.compiler.is_exporting() or torch.jit.is_tracing()
+
+
+def tracing() -> bool:
+    """Whether this call is being compiled or exported."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()
+
+
+def transforming() -> bool:
+    """Whether this runs under torch.vmap or torch.func, which need the formulas as written."""
+    if tracing():
+        return False
+    try:
+        _Probe.apply()
+    except RuntimeError:
+        return True
+    return False
+
+
+def readable(x: Tensor) -> bool:
+    """Whether Python may look at the values of `x`, and act on what it finds."""
+    plain = not tracing() and type(x) in (Tensor, torch.nn.Parameter) and not x.is_meta
+    return plain and torch.func.debug_unwrap(x, recurse=False) is x
+
+
+def autocasting(x: Tensor) -> bool:
+    """Whether autocast is on for the device of `x`, so that its neighbours' dtypes may differ."""
+    return not x.is_meta and torch.is_autocast_enabled("cpu" if x.is_cpu else x.device.type)
+
+
+class _Probe(torch.autograd.Function):
+    """torch.func refuses a Function without `setup_context`: the only public sign that it is on."""
+
+    @staticmethod
+    def forward(ctx: Any) -> None:
+        return None
