@@ -19,9 +19,9 @@ jobs:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
       POSENC_HUB: ${{ vars.POSENC_HUB }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: bash .ci/run
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -38,10 +38,10 @@ jobs:
       name: github-pages
       url: ${{ steps.pages.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: github-pages
       - name: Push the notebooks to their branch
@@ -54,4 +54,4 @@ jobs:
           git config --global user.email "41898282+github-actions[bot]@users.noreply.github.com"
           bash scripts/push_notebooks.sh site "https://x-access-token:$TOKEN@github.com/$GITHUB_REPOSITORY"
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
