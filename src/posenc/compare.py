@@ -4,11 +4,11 @@ Each finished run is saved, so the same command picks up where it stopped.
 """
 
 import argparse
-import hashlib
-import json
+import io
 import runpy
 import shlex
 import sys
+import traceback
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -17,20 +17,24 @@ import matplotlib.pyplot as plt
 from torch import nn
 
 from posenc import viz
-from posenc.experiments import comparison, report
-from posenc.experiments.comparison import PROBLEMS, SCHEMES, Budget, Problem, Scheme
-from posenc.experiments.records import save_record
+from posenc.experiments import failures, records, report, saved
+from posenc.experiments.budget import Budget
+from posenc.experiments.contest import compare
+from posenc.experiments.problems import PROBLEMS, Problem, text_problem
+from posenc.experiments.schemes import MORE_SCHEMES, SCHEMES, Encoding, Scheme
 from posenc.experiments.texts import read_text
+from posenc.experiments.trials import trial
 
-PACKAGE = Path(__file__).parent
+NAMED = SCHEMES | MORE_SCHEMES
 
 
 def parser() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser("python -m posenc.compare", description=__doc__)
     add = options.add_argument
     add("--schemes", nargs="+", default=list(SCHEMES), metavar="NAME", help=
-        f"any of {', '.join(SCHEMES)}; or FILE.py:FUNCTION, where the function takes a Budget "
-        "and returns your scheme (the file is run as Python)")  # fmt: skip
+        f"any of {', '.join(SCHEMES)}, which are the default; {', '.join(MORE_SCHEMES)}; or "
+        "FILE.py:FUNCTION, where the function takes a Budget and returns your scheme (the file is "
+        "run as Python)")  # fmt: skip
     add("--problems", nargs="+", choices=PROBLEMS, help="by default all, or none with --text")
     add("--text", type=Path, help="your own UTF-8 text file, for a character model")
     add("--seeds", type=int, default=5, help="runs of each scheme on each problem (default 5)")
@@ -47,33 +51,27 @@ def budget_of(arguments: argparse.Namespace) -> Budget:
 
 def load_scheme(name: str) -> tuple[Scheme, str]:
     """The scheme of that name, and what identifies it."""
-    if name in SCHEMES:
-        return SCHEMES[name], name
+    if name in NAMED:
+        return NAMED[name], name
     file, _, function = name.rpartition(":")
     if not file:
-        raise ValueError(f"--schemes takes {', '.join(SCHEMES)} or FILE.py:FUNCTION; got {name!r}")
-    source, defined = read_text(file), runpy.run_path(file)
+        raise ValueError(f"--schemes takes {', '.join(NAMED)} or FILE.py:FUNCTION; got {name!r}")
+    source = read_text(file)
+    with failures.naming(name):
+        defined = runpy.run_path(file)
     if function not in defined:
         raise ValueError(f"{file} does not define {function!r}")
     make = defined[function]
     if isinstance(make, nn.Module) or not callable(make):
         raise TypeError(f"{name} must be a function that builds a fresh module; got {make!r:.60}")
 
-    def scheme(budget: Budget) -> nn.Module:
+    def scheme(budget: Budget) -> Encoding:
         module = make(budget)
         if module is None:  # a forgotten `return` would be scored as no scheme at all
             raise TypeError(f"{name} must return a scheme, got None. For no scheme, use none")
         return module
 
     return scheme, source + function
-
-
-def library_source() -> list[str]:
-    """All the code that a score depends on."""
-    folders = ("encodings", "attention", "models", "experiments")
-    paths = sorted(path for folder in folders for path in (PACKAGE / folder).rglob("*.py"))
-    paths += sorted(PACKAGE.glob("*.py"))
-    return [path.read_text(encoding="utf-8") for path in paths]
 
 
 def run_all(arguments: argparse.Namespace) -> list[dict[str, Any]]:
@@ -88,39 +86,41 @@ def run_all(arguments: argparse.Namespace) -> list[dict[str, Any]]:
         identity[problems[name]] = name
     if arguments.text:
         text = read_text(arguments.text)
-        problems["text"] = comparison.text_problem(text)
+        problems["text"] = text_problem(text)
         identity[problems["text"]] = text
-    library = library_source()
+    library, stamps = saved.library_digest(), []
 
     def saved_trial(scheme: Scheme, problem: Problem, budget: Budget, seed: int) -> list[float]:
         inputs = [library, identity[scheme], identity[problem], asdict(budget), seed]
-        digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:20]
-        path = arguments.out / "runs" / f"{digest}.json"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # Written under another name first, so that an interruption cannot leave half a file.
-            partial = path.with_suffix(".partial")
-            partial.write_text(json.dumps(comparison.trial(scheme, problem, budget, seed)))
-            partial.replace(path)
-        return json.loads(path.read_text())
+        scores, stamp = saved.run(
+            arguments.out, inputs, lambda: trial(scheme, problem, budget, seed)
+        )
+        stamps.append(stamp)
+        return scores
 
-    return comparison.compare(
-        schemes, problems, seeds=arguments.seeds, budget=budget, run=saved_trial
-    )
+    rows = compare(schemes, problems, seeds=arguments.seeds, budget=budget, run=saved_trial)
+    return [row | stamp for row, stamp in zip(rows, stamps, strict=True)]
 
 
-def write_results(rows: list[dict[str, Any]], arguments: argparse.Namespace, command: str) -> None:
-    out, table = arguments.out, report.table(rows)
-    results = {"budget": asdict(budget_of(arguments)), "rows": rows}
-    save_record(out / "comparison.json", results, command=command, seeds=range(arguments.seeds))
-    (out / "table.md").write_text(table, encoding="utf-8")
+def plot(rows: list[dict[str, Any]]) -> bytes:
     viz.setup()
     metrics = {row["problem"]: row["metric"] for row in rows}
     axes = viz.panels(len(metrics), height=4 * len(metrics), squeeze=False)[:, 0]
     for ax, (problem, metric) in zip(axes, metrics.items(), strict=True):
         viz.comparison(rows, problem, ax=ax, xlabel="test length", ylabel=f"{problem}: {metric}")
-    plt.savefig(out / "plot.png", dpi=170)
+    image = io.BytesIO()
+    plt.savefig(image, format="png", dpi=170)
     plt.close()
+    return image.getvalue()
+
+
+def write_results(rows: list[dict[str, Any]], arguments: argparse.Namespace, command: str) -> None:
+    out, table = arguments.out, report.table(rows)
+    record = {"command": command, "seeds": list(range(arguments.seeds)), **saved.stamp_of(rows)}
+    record["results"] = {"budget": asdict(budget_of(arguments)), "rows": rows}
+    saved.replace_record(out / "comparison.json", record)
+    records.write(out / "table.md", table.encode())
+    records.write(out / "plot.png", plot(rows))
     print(f"{table}\nWrote table.md, plot.png and comparison.json to {out}")
 
 
@@ -129,8 +129,12 @@ def main(words: list[str]) -> None:
     try:
         rows = run_all(arguments)
         write_results(rows, arguments, shlex.join(["python", "-m", "posenc.compare", *words]))
-    except (ValueError, TypeError, OSError) as error:
-        sys.exit(f"error: {error}")
+    except Exception as error:
+        if failures.is_named(error):
+            sys.exit("error: " + "".join(traceback.format_exception_only(error)).strip())
+        if isinstance(error, (ValueError, TypeError, OSError)):
+            sys.exit(f"error: {error}")
+        raise
     except KeyboardInterrupt:
         sys.exit(f"\nStopped. Finished runs are in {arguments.out}; the same command carries on.")
 

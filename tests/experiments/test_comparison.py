@@ -1,23 +1,38 @@
 import json
 import math
+import shutil
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest import mock
 
+import matplotlib.pyplot as plt
 import pytest
 import torch
 
 import posenc
 from posenc import compare as command
-from posenc import experiments
-from posenc.experiments import SCHEMES, Budget, Corpus, compare, comparison
+from posenc import experiments, viz
+from posenc.experiments import SCHEMES, Budget, Corpus, compare, records, saved, trials
 
 TINY = ["--steps", "2", "--length", "4", "--dim", "8", "--heads", "2", "--seeds", "2"]
+ONE = ["--schemes", "none", "--problems", "copy", "--seeds", "1"]
 TEXT = "床前明月光，疑是地上霜。\nThe moon.\n" * 40
 MINE = "import posenc\n\ndef mine(budget):\n    return posenc.LinearDecay({})\n"
 
 
 def run(folder, *words):
     command.main([*TINY, "--out", str(folder / "out"), *map(str, words)])
-    return json.loads((folder / "out" / "comparison.json").read_text("utf-8"))["results"]["rows"]
+    return strict(folder / "out" / "comparison.json")["results"]["rows"]
+
+
+def strict(path):
+    return json.loads(path.read_bytes(), parse_constant=lambda word: pytest.fail(f"{word} in JSON"))
+
+
+def rows_only(folder, *words):
+    return command.run_all(command.parser().parse_args([*TINY, "--out", str(folder), *words]))
 
 
 def test_held_out_text_is_never_taught():
@@ -35,7 +50,7 @@ def test_every_length_is_scored_on_the_same_characters():
         seen.append(task(examples, None)[1].flatten())
         return 0.0
 
-    with mock.patch.object(comparison, "bits", note):
+    with mock.patch.object(trials, "bits", note):
         compare(["none"], {"t": experiments.text_problem(TEXT)}, seeds=1, budget=Budget(4, 1))
     assert len(seen) == 4
     assert all(torch.equal(targets, seen[0]) for targets in seen)
@@ -49,7 +64,7 @@ def test_bits_of_an_even_guess():
 
 @pytest.mark.parametrize("name", SCHEMES)
 def test_schemes_start_from_the_same_weights(name):
-    blind, model = (comparison.build(SCHEMES[n], 10, Budget(), 3) for n in ("none", name))
+    blind, model = (trials.build(SCHEMES[n], 10, Budget(), 3) for n in ("none", name))
     assert all(torch.equal(w, model.state_dict()[key]) for key, w in blind.state_dict().items())
 
 
@@ -72,9 +87,9 @@ def test_an_interrupted_run_carries_on_and_a_changed_one_does_not(tmp_path):
     words = "--problems", "copy", "--schemes", "alibi", f"{tmp_path / 'mine.py'}:mine"
     whole = run(tmp_path / "whole", *words)
     stopping = [whole[0]["scores"], KeyboardInterrupt]
-    with mock.patch.object(comparison, "trial", side_effect=stopping), pytest.raises(SystemExit):
+    with mock.patch.object(command, "trial", side_effect=stopping), pytest.raises(SystemExit):
         run(tmp_path, *words)
-    with mock.patch.object(comparison, "trial", wraps=comparison.trial) as trial:
+    with mock.patch.object(command, "trial", wraps=trials.trial) as trial:
         assert run(tmp_path, *words) == whole
         assert trial.call_count == 3
         (tmp_path / "mine.py").write_text(MINE.format(2))
@@ -117,9 +132,30 @@ def test_the_table_shows_the_mean_and_the_range():
     )
 
 
-def test_a_saved_run_depends_on_how_positions_are_read():
-    source = (command.PACKAGE / "positions.py").read_text(encoding="utf-8")
-    assert source in command.library_source()
+def test_a_run_is_redone_after_a_change_to_any_file_that_ran(tmp_path, monkeypatch):
+    package, copy, ran = Path(posenc.__file__).parent, tmp_path / "posenc", set()
+    sys.setprofile(lambda frame, *_: ran.add(Path(frame.f_code.co_filename)))
+    try:
+        compare(["rope", "shaw"], "english", seeds=1, budget=Budget(4, 1, dim=8, layers=1))
+    finally:
+        sys.setprofile(None)
+    ran = {path.relative_to(package) for path in ran if path.is_relative_to(package)}
+    assert Path("positions.py") in ran
+    shutil.copytree(
+        package, copy, ignore=shutil.ignore_patterns("__pycache__", "extracts", "fonts")
+    )
+    monkeypatch.setattr(saved, "PACKAGE", copy)
+
+    def redone_after_editing(file):
+        with (copy / file).open("r+") as opened:
+            opened.write("~")
+        with mock.patch.object(command, "trial", return_value=[0.5] * 4) as trial:
+            rows_only(tmp_path, *ONE)
+        return trial.called
+
+    for file in (*sorted(ran), "formula.py", "data/texts/en.txt"):
+        assert redone_after_editing(file), file
+    assert not redone_after_editing("viz/style.py")
 
 
 @pytest.mark.parametrize(
@@ -137,8 +173,141 @@ def test_too_many_heads_are_named_before_any_scheme_is_built():
         Budget(dim=8, heads=16)
 
 
-def test_diverged_runs_still_give_a_table_and_a_plot(tmp_path, capsys):
-    with mock.patch.object(comparison, "trial", return_value=[math.nan] * 4):
-        run(tmp_path, "--problems", "english", "--schemes", "none")
-    assert "| none | nan" in capsys.readouterr().out
-    assert (tmp_path / "out" / "plot.png").exists()
+NAN = """import posenc
+
+class Breaks(posenc.OffsetBias):
+    def at(self, offsets):
+        return (0.0 * offsets).where(offsets > -{}, float("nan"))[None]
+
+def mine(budget):
+    return Breaks()
+"""
+
+
+@pytest.mark.parametrize("problem", ["copy", "english"])
+@pytest.mark.parametrize(("distance", "finite"), [(1, 0), (8, 2)], ids=["training", "long tests"])
+def test_a_diverged_run_is_never_scored(tmp_path, problem, distance, finite):
+    (tmp_path / "mine.py").write_text(NAN.format(distance))
+    words = "--problems", problem, "--seeds", 1, "--schemes", f"{tmp_path / 'mine.py'}:mine"
+    (row,) = run(tmp_path, *words)
+    assert row["diverged"]
+    assert [score is not None for score in row["scores"]] == [n < finite for n in range(4)]
+    assert (tmp_path / "out" / "table.md").read_text("utf-8").count("| diverged") == 4 - finite
+    assert [strict(path)["scores"] for path in tmp_path.glob("out/runs/*")] == [row["scores"]]
+    with mock.patch.object(command, "trial", side_effect=AssertionError):
+        assert run(tmp_path, *words) == [row]
+
+
+def test_a_loss_that_was_once_infinite_counts_as_diverged():
+    with mock.patch.object(trials, "train", return_value=[2.0, math.inf, 1.0]):
+        (row,) = compare("none", "copy", seeds=1, budget=Budget(4, 3))
+    assert row["diverged"]
+
+
+@pytest.mark.parametrize("lost", [None, math.nan, math.inf])
+def test_the_table_and_the_plot_count_the_seeds_that_diverged(lost):
+    row = {"problem": "p", "metric": "bits", "scheme": "s", "lengths": [4, 8]}
+    rows = [row | {"scores": scores} for scores in ([1, lost], [lost, lost], [3, lost])]
+    assert "| s | 2.00 (1.00–3.00), 1 of 3 diverged | diverged |" in experiments.table(rows)
+    (line,) = viz.comparison(rows[:2], "p", xlabel="x", ylabel="y").get_lines()
+    assert "2 of 2 diverged" in line.get_label()
+    assert line.get_ydata().tolist() == pytest.approx([1, math.nan], nan_ok=True)
+    plt.close()
+
+
+def test_each_run_keeps_its_own_stamp(tmp_path):
+    with (
+        mock.patch.object(records, "hardware", return_value="abacus"),
+        mock.patch.object(torch, "__version__", "0.1"),
+    ):
+        rows_only(tmp_path / "out", *ONE)
+    with mock.patch.object(records, "hardware", return_value="slide rule"):
+        rows = run(tmp_path, *ONE, "--seeds", 2)
+    stamps = [(row["hardware"], row["versions"]["torch"], row["diverged"]) for row in rows]
+    assert stamps == [("abacus", "0.1", False), ("slide rule", torch.__version__, False)]
+    assert strict(tmp_path / "out" / "comparison.json")["hardware"] == "abacus | slide rule"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[:30],
+        lambda content: b"\xff\0" * 9,
+        lambda content: b"null",
+        lambda content: b"{}",
+        lambda content: content.replace(b"[", b"[1,"),
+    ],
+)
+def test_a_damaged_run_is_named_and_redone(tmp_path, capsys, damage):
+    (row,) = rows_only(tmp_path, *ONE)
+    (path,) = tmp_path.glob("runs/*")
+    path.write_bytes(damage(path.read_bytes()))
+    assert rows_only(tmp_path, *ONE)[0]["scores"] == row["scores"] == strict(path)["scores"]
+    assert str(path) in capsys.readouterr().err
+
+
+def test_two_writers_of_one_run_harm_neither(tmp_path):
+    both_have_written, replace = threading.Barrier(2, timeout=10), Path.replace
+    one_at_a_time = threading.Lock()
+
+    def late_replace(source, target):
+        both_have_written.wait()
+        with one_at_a_time:
+            return replace(source, target)
+
+    with mock.patch.object(Path, "replace", late_replace), ThreadPoolExecutor(2) as pool:
+        results = pool.map(lambda n: saved.run(tmp_path, "same", lambda: [n] * 4)[0], (1, 2))
+        assert list(results) == [[1] * 4, [2] * 4]
+    (path,) = tmp_path.glob("runs/*")
+    assert strict(path)["scores"] in ([1] * 4, [2] * 4)
+
+
+def test_earlier_results_are_kept(tmp_path):
+    shipped = (records.FOLDER / "comparison.json").read_bytes()
+    bare = tmp_path / "out" / "runs" / "11ab99d7e1b496565458.json"
+    bare.parent.mkdir(parents=True)
+    bare.write_text("[0.0977, 0.1019, 0.1036, 0.1021]")
+    (tmp_path / "out" / "comparison.json").write_bytes(shipped)
+    run(tmp_path, *ONE)
+    latest = (tmp_path / "out" / "comparison.json").read_bytes()
+    assert {path.read_bytes() for path in tmp_path.glob("out/history/*")} == {shipped, latest}
+    assert strict(bare) == [0.0977, 0.1019, 0.1036, 0.1021]
+
+
+def test_the_shipped_record_holds_the_default_schemes():
+    rows = experiments.load_record("comparison")["results"]["rows"]
+    assert list(experiments.by_scheme(rows, "copy")) == list(SCHEMES)
+    assert command.parser().parse_args([]).schemes == list(SCHEMES)
+    assert "diverged" not in experiments.table(rows)
+
+
+RAISES_IN_TRAINING = """import posenc
+class Mine(posenc.AttentionEncoding):
+    def change_scores(self, scores, call):
+        return scores @ scores.new_ones(99, 99) if len(scores) > 1 else scores
+def mine(budget): return Mine()
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "line"),
+    [
+        ("def mine(budget):\n    return 1 / 0", "ZeroDivisionError", 2),
+        ("import posenc\n\ndef mine(budget):\n    return posenc.ALiBi(-1)", "ValueError", 4),
+        ("\nundefined", "NameError", 2),
+        ("\n\ndef mine(:", "SyntaxError", 3),
+        (RAISES_IN_TRAINING, "RuntimeError", 4),
+    ],
+)
+def test_a_scheme_that_raises_shows_its_name_file_and_line(tmp_path, source, kind, line):
+    file = tmp_path / "mine.py"
+    file.write_text(source)
+    with pytest.raises(SystemExit, match=kind) as stopped:
+        run(tmp_path, "--problems", "copy", "--schemes", f"{file}:mine")
+    assert f"{file}:mine, at {file}, line {line}" in str(stopped.value)
+
+
+def test_in_a_notebook_the_error_keeps_its_type_and_gains_the_name():
+    with pytest.raises(KeyError, match=r"scheme second, at .*test_comparison\.py"):
+        compare({"first": lambda b: None, "second": lambda b: {}["oops"]}, "copy")

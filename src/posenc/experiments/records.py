@@ -4,6 +4,7 @@ import datetime
 import json
 import platform
 import sys
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -28,18 +29,35 @@ def record_names() -> list[str]:
 
 def save_record(path: Path, results: Any, *, command: str, seeds: Sequence[int]) -> None:
     """Write `results` with the circumstances of the run."""
+    write(path, as_json({"command": command, "seeds": list(seeds), **stamp(), "results": results}))
+
+
+def as_json(value: Any) -> bytes:
+    """Strict JSON, which has no NaN or infinity: they become null."""
+    finite = json.loads(json.dumps(value), parse_constant=lambda _: None)
+    return (json.dumps(finite, ensure_ascii=False, indent=1) + "\n").encode()
+
+
+def write(path: Path, content: bytes) -> None:
+    """Write all of a file or none of it, even if interrupted, or if another process does too."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def stamp() -> dict[str, Any]:
+    """When, with what and on what this is running."""
     used = [name for name in ("torch", "numpy", "transformers") if name in sys.modules]
-    record = {
-        "command": command,
+    return {
         "date": datetime.date.today().isoformat(),
-        "seeds": list(seeds),
         "versions": {"python": platform.python_version()}
         | {name: str(sys.modules[name].__version__) for name in used},
         "hardware": hardware(),
-        "results": results,
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(record, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
 
 
 def hardware() -> str:

@@ -1,7 +1,8 @@
 """A comparison's rows, summed up over their seeds."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import mean
 from typing import Any
 
@@ -11,7 +12,7 @@ def by_scheme(rows: Iterable[dict[str, Any]], problem: str) -> dict[str, list[li
     scores = defaultdict(list)
     for row in rows:
         if row["problem"] == problem:
-            scores[row["scheme"]].append(row["scores"])
+            scores[row["scheme"]].append([math.nan if s is None else s for s in row["scores"]])
     if not scores:
         raise ValueError(f"problem must be one that the rows hold, got {problem!r}")
     return dict(scores)
@@ -25,10 +26,19 @@ def table(rows: list[dict[str, Any]]) -> str:
         lines += [f"{_plain(problem)}: {row['metric']} at each length; {better} is better", ""]
         lines += [_line(["scheme", *row["lengths"]]), _line(["---"] * (1 + len(row["lengths"])))]
         for scheme, seeds in by_scheme(rows, problem).items():
-            cells = [f"{mean(s):.2f} ({min(s):.2f}–{max(s):.2f})" for s in zip(*seeds, strict=True)]
+            cells = [_cell(scores) for scores in zip(*seeds, strict=True)]
             lines.append(_line([_plain(scheme), *cells]))
         lines.append("")
     return "\n".join(lines)
+
+
+def _cell(scores: Sequence[float]) -> str:
+    finite = [score for score in scores if math.isfinite(score)]
+    if not finite:
+        return "diverged"
+    summary = f"{mean(finite):.2f} ({min(finite):.2f}–{max(finite):.2f})"
+    lost = len(scores) - len(finite)
+    return f"{summary}, {lost} of {len(scores)} diverged" if lost else summary
 
 
 def _line(cells: list[Any]) -> str:

@@ -56,7 +56,10 @@ def train(
 def accuracy(model: nn.Module, task: Task, *, examples: int = 256, seed: int = 0) -> float:
     """Return the share of targets that ``model`` gets right, on freshly drawn examples."""
     logits, targets = _test(model, task, examples, seed)
-    return (logits.argmax(-1) == targets)[targets != IGNORE].float().mean().item()
+    best, guesses = logits.max(-1)
+    # A model that has diverged still has an argmax, and would score as if it were guessing.
+    right = (guesses == targets).float().where(best.isfinite(), torch.nan)
+    return right[targets != IGNORE].mean().item()
 
 
 def bits(model: nn.Module, task: Task, *, examples: int = 256, seed: int = 0) -> float:

@@ -20,11 +20,12 @@ def comparison(
     **settings: Any,
 ) -> Axes:
     """Plot each scheme's mean score on ``problem`` by length, in a band that spans its seeds."""
-    scores = {name: np.array(seeds) for name, seeds in by_scheme(rows, problem).items()}
+    scores = {
+        name: np.ma.masked_invalid(np.array(s, float))
+        for name, s in by_scheme(rows, problem).items()
+    }
     lengths = next(row["lengths"] for row in rows if row["problem"] == problem)
-    # A $ in a name would start a formula, and a leading _ would hide it from the legend.
-    labels = [" " + textwrap.fill(name, 36).replace("$", r"\$") for name in scores]
-    means = {label: seeds.mean(0) for label, seeds in zip(labels, scores.values(), strict=True)}
+    means = {_label(name, seeds): seeds.mean(0).filled(np.nan) for name, seeds in scores.items()}
     ax = lines(lengths, means, xlabel=xlabel, ylabel=ylabel, ax=ax or panels(height=4), marker="o")
     for line, seeds in zip(ax.get_lines()[-len(scores) :], scores.values(), strict=True):
         ax.fill_between(
@@ -37,3 +38,10 @@ def comparison(
     ax.set_xticks(lengths, [str(length) for length in lengths])
     ax.set(**settings)
     return ax
+
+
+def _label(name: str, seeds: np.ma.MaskedArray) -> str:
+    if diverged := np.ma.getmaskarray(seeds).any(1).sum():
+        name += f" ({diverged} of {len(seeds)} diverged)"
+    # A $ in a name would start a formula, and a leading _ would hide it from the legend.
+    return " " + textwrap.fill(name, 36).replace("$", r"\$")
