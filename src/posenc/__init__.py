@@ -11,9 +11,11 @@ from posenc.encodings.learned_grid import LearnedGrid
 from posenc.encodings.linear_decay import LinearDecay
 from posenc.encodings.relative import OffsetBias, ScoreEncoding, Terms
 from posenc.encodings.stages import AttentionEncoding, QueryKeyEncoding
+from posenc.cache import KVCache
 from posenc.call import Call
 from posenc.encodings.rotary.axial import AxialRotary, MultimodalRotary
-from posenc.encodings.rotary.rope import Rotary, convert_layout
+from posenc.encodings.rotary.layouts import convert_layout
+from posenc.encodings.rotary.rope import Rotary
 from posenc.encodings.rotary.scalings import (
     DynamicNTKScaling,
     LinearScaling,
@@ -36,6 +38,7 @@ __all__ = [
     "ALiBi",
     "AttentionEncoding",
     "Call",
+    "KVCache",
     "AxialRotary",
     "DynamicNTKScaling",
     "EncoderDecoder",

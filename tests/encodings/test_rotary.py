@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 import posenc
 from posenc import AxialRotary, MultimodalRotary, Rotary, attention, attention_weights
-from posenc.encodings.rotary import turn
+from posenc._fast import rotation
 
 layouts = pytest.mark.parametrize("layout", ["interleaved", "halves"])
 DYNAMIC = [
@@ -52,7 +52,7 @@ def test_agrees_with_mpmath_after_a_cast(layout, positions, pairs, spare):
 @layouts
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_half_precision_is_rounded_once(layout, dtype, monkeypatch):
-    monkeypatch.setattr(turn, "BLOCK_VALUES", 64)
+    monkeypatch.setattr(rotation, "BLOCK_VALUES", 64)
     x, positions = torch.randn(2, 2, 5, 8).to(dtype), [0, 256, 257, 100_000, 19_999_999]
     exact = exactly_rotated(x, positions, 8, layout).to(dtype)
     assert torch.equal(Rotary(8, layout=layout)(x, positions), exact)
@@ -65,7 +65,7 @@ def test_half_precision_is_rounded_once(layout, dtype, monkeypatch):
 )
 def test_any_memory_layout(layout, view):
     x, rope = view(torch.randn(2, 8, 8, 8)), Rotary(4, layout=layout)
-    assert_close(rope(x), turn.turn_as_written(x, rope.turns(x), layout))
+    assert_close(rope(x), exactly_rotated(x, range(8), 4, layout).float())
 
 
 @layouts

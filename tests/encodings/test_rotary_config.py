@@ -114,14 +114,13 @@ def check(keys, folder, length=40, positions=None):
 def test_every_family_by_its_defaults(name, tmp_path):
     model, ropes, positions = check(small(name), tmp_path)
     # Controls: the comparison notices the other layout, and another base.
-    for change in ("layout", "base"):
-        wrong = copy.deepcopy(ropes)
-        for rope in filter(None, wrong):
-            if change == "layout":
-                rope.layout = "halves" if rope.layout == "interleaved" else "interleaved"
-            else:
-                rope.base *= 2
-                rope._omega = rope.frequencies()
+    first = next(filter(None, ropes))
+    other = "halves" if first.layout == "interleaved" else "interleaved"
+    for change in ({"layout": other}, {"base": 2 * first.base}):
+        wrong = [
+            rope and type(rope)(**{key: getattr(rope, key) for key in rope._settings} | change)
+            for rope in ropes
+        ]
         assert gap(model, wrong, positions) > 2e-4
 
 
@@ -304,6 +303,25 @@ def test_transformers_is_not_imported():
 def test_the_makers_own_auto_map_is_accepted():
     code = {"AutoModelForCausalLM": "a/b--modeling_phi3.Phi3ForCausalLM", "AutoTokenizer": "x"}
     assert Rotary.from_config(small("phi3", auto_map=code)).dim == 16
+
+
+@pytest.mark.parametrize("depth", [40, 5_000, 200_000])
+def test_a_deeply_nested_config_is_refused(depth, tmp_path):
+    text = json.dumps(small(rope_scaling="here")).replace('"here"', "[" * depth + "]" * depth)
+    (tmp_path / "config.json").write_text(text)
+    nested = {}
+    for _ in range(depth):
+        nested = {"factor": nested}
+    for config in (tmp_path, small(rope_scaling=nested)):
+        with pytest.raises(ValueError, match="nested more than 32"):
+            Rotary.from_config(config)
+
+
+def test_a_config_that_contains_itself_is_refused():
+    keys = small()
+    keys["text_config"] = [keys] * 10
+    with pytest.raises(ValueError, match="contains itself"):
+        Rotary.from_config(keys)
 
 
 REFUSED = [

@@ -1,80 +1,80 @@
-"""Turning channel pairs: as the formula is written, and with one pass over memory."""
+"""RoPE's rotation without the formula's temporary tensors, in about one pass over memory."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from posenc import runtime
-from posenc.encodings.waves import from_parts, pair_parts
 
 # Half-precision inputs are widened this many values at a time, so the copies stay in the cache.
 BLOCK_VALUES = 2**19
 
-
-class Turns(NamedTuple):
-    """The cosine and sine of each pair's angle, each (batch or 1, 1, length, pairs)."""
-
-    cos: Tensor
-    sin: Tensor
+Formula = Callable[[Tensor, Tensor, Tensor, str], Tensor]
 
 
-def turn_as_written(x: Tensor, turns: Turns, layout: str) -> Tensor:
-    """Rotate the first pairs of `x`, and pass any further channels through."""
-    cos, sin = turns
-    dim = 2 * cos.shape[-1]
-    a, b = pair_parts(x[..., :dim], layout)
-    turned = from_parts(a * cos - b * sin, a * sin + b * cos, layout)
-    return torch.cat([turned.to(x.dtype), x[..., dim:]], dim=-1)
+def turn(
+    xs: Sequence[Tensor], cos: Tensor, sin: Tensor, layout: str, formula: Formula
+) -> list[Tensor]:
+    """Return `formula(x, cos, sin, layout)` for each of `xs`."""
+    # Compilers, torch.func and gradients of the angles all need operations that return new tensors.
+    plain = runtime.readable(cos) and all(map(runtime.readable, xs))
+    if not plain or cos.requires_grad or sin.requires_grad or cos.itemsize < 4:
+        return [formula(x, cos, sin, layout) for x in xs]
+    if torch.is_grad_enabled() and any(x.requires_grad for x in xs):
+        if runtime.transforming():
+            return [formula(x, cos, sin, layout) for x in xs]
+        return [_Turn.apply(x, cos, sin, layout, formula) for x in xs]
+    table = torch.complex(cos, sin) if layout == "interleaved" else torch.cat([cos, cos], -1)
+    return [_turned(x, table, sin) for x in xs]
 
 
-def turn(x: Tensor, turns: Turns, layout: str) -> Tensor:
-    """The same result, without the formula's temporary tensors. A compiler removes those itself."""
-    if torch.compiler.is_compiling() or runtime.transforming() or turns.cos.requires_grad:
-        return turn_as_written(x, turns, layout)
-    if x.requires_grad and torch.is_grad_enabled():
-        return _Turn.apply(x, *turns, layout)
-    out, dim = torch.empty_like(x, memory_format=torch.contiguous_format), 2 * turns.cos.shape[-1]
+def _turned(x: Tensor, table: Tensor, sin: Tensor) -> Tensor:
+    out, dim = torch.empty_like(x, memory_format=torch.contiguous_format), 2 * sin.shape[-1]
     if dim == x.shape[-1]:
-        _turn_into(out, x, turns, layout)
+        _turn_into(out, x, table, sin)
     else:
-        _turn_into(out[..., :dim], x[..., :dim], turns, layout)
+        _turn_into(out[..., :dim], x[..., :dim], table, sin)
         out[..., dim:] = x[..., dim:]
     return out
 
 
-def _turn_into(out: Tensor, x: Tensor, turns: Turns, layout: str) -> None:
-    cos, sin = turns
-    if x.dtype != cos.dtype:
-        rows = max(1, BLOCK_VALUES * x.shape[2] // max(1, x.numel())) if x.is_cpu else x.shape[2]
-        for block, some, *part in zip(*(t.split(rows, 2) for t in (out, x, cos, sin)), strict=True):
-            block.copy_(turn(some.to(cos.dtype), Turns(*part), layout))
-    elif layout == "interleaved" and _packed(x) and _packed(out):
-        # A pair is a complex number, and turning it is one product.
-        turned = torch.complex(cos, sin)
-        torch.mul(x.view(turned.dtype), turned, out=out.view(turned.dtype))
-    else:
-        (a, b), (new_a, new_b) = pair_parts(x, layout), pair_parts(out, layout)
-        torch.mul(x, from_parts(cos, cos, layout), out=out)
+def _turn_into(out: Tensor, x: Tensor, table: Tensor, sin: Tensor) -> None:
+    if x.dtype == sin.dtype and not table.is_complex():
+        (a, b), (new_a, new_b) = x.chunk(2, -1), torch.mul(x, table, out=out).chunk(2, -1)
         new_a.addcmul_(b, sin, value=-1)
         new_b.addcmul_(a, sin)
+    elif x.dtype == sin.dtype and _packed(x) and _packed(out):
+        # An interleaved pair is a complex number, and turning it is one product.
+        torch.mul(x.view(table.dtype), table, out=out.view(table.dtype))
+    elif x.is_cpu and x.numel() > BLOCK_VALUES and x.shape[2] > 1:
+        rows = max(1, BLOCK_VALUES * x.shape[2] // x.numel())
+        for block in zip(*(t.split(rows, 2) for t in (out, x, table, sin)), strict=True):
+            _turn_into(*block)
+    else:
+        wide = x.to(sin.dtype, memory_format=torch.contiguous_format, copy=True)
+        out.copy_(_turned(wide, table, sin))
 
 
 def _packed(x: Tensor) -> bool:
     """Whether neighbouring channels lie in memory as the two parts of a complex number do."""
-    return x.stride(-1) == 1 and not any(n % 2 for n in (x.storage_offset(), *x.stride()[:-1]))
+    batch, head, token, channel = x.stride()
+    return channel == 1 and (x.storage_offset() | batch | head | token) % 2 == 0
 
 
 class _Turn(torch.autograd.Function):
     """The gradient of a rotation is the rotation backwards, so `x` need not be kept."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, cos: Tensor, sin: Tensor, layout: str) -> Tensor:
+    def forward(
+        ctx: Any, x: Tensor, cos: Tensor, sin: Tensor, layout: str, formula: Formula
+    ) -> Tensor:
         ctx.save_for_backward(cos, sin)
-        ctx.layout = layout
-        return turn(x, Turns(cos, sin), layout)
+        ctx.how = layout, formula
+        return turn([x], cos, sin, layout, formula)[0]
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None, None]:
         cos, sin = ctx.saved_tensors
-        return turn(grad, Turns(cos, -sin), ctx.layout), None, None, None
+        return turn([grad], cos, -sin, *ctx.how)[0], None, None, None, None

@@ -1,16 +1,38 @@
 """Rotate queries and keys by their positions (Su et al. 2021, arXiv:2104.09864)."""
 
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
-from posenc import validate
+from posenc import runtime, validate
+from posenc._fast import rotation
+from posenc.call import Call
+from posenc.encodings.rotary.config import read_config
+from posenc.encodings.rotary.scalings import FROZEN, Scaling, ScalingWeights
+from posenc.encodings.rotary.texts import reach, text_lengths
 from posenc.encodings.stages import QueryKeyEncoding
-from posenc.encodings.rotary.scalings import Scaling
-from posenc._fast.rotation import Turns, turn
-from posenc.encodings.waves import LAYOUTS, Layout, as_pairs, frequencies
-from posenc.positions import Positions, in_float64, per_token
+from posenc.encodings.waves import LAYOUTS, Layout, frequencies, from_parts, pair_parts
+from posenc.positions import Positions, as_positions, exact_device, per_token
+from posenc.settings import overrides
+
+
+class Turns(NamedTuple):
+    """The cosine and sine of each pair's angle, each (batch or 1, heads or 1, length, pairs)."""
+
+    cos: Tensor
+    sin: Tensor
+
+
+def turn(x: Tensor, cos: Tensor, sin: Tensor, layout: str) -> Tensor:
+    """Rotate the first pairs (a, b) of `x`, and pass any further channels through."""
+    dim = 2 * cos.shape[-1]
+    a, b = pair_parts(x[..., :dim], layout)
+    turned = from_parts(a * cos - b * sin, a * sin + b * cos, layout)
+    return torch.cat([turned.to(x.dtype), x[..., dim:]], dim=-1)
 
 
 class Rotary(QueryKeyEncoding):
@@ -27,6 +49,9 @@ class Rotary(QueryKeyEncoding):
         base: ``rope_theta`` in a Hugging Face config.
         scaling: A ``Scaling`` for texts longer than the model was trained on, or None.
     """
+
+    _settings: ClassVar[tuple[str, ...]] = ("dim", "layout", "base", "scaling")
+    tokenwise = True
 
     def __init__(
         self, dim: int, *, layout: Layout, base: float = 10_000.0, scaling: Scaling | None = None
@@ -45,9 +70,14 @@ class Rotary(QueryKeyEncoding):
                 "For a config's settings, use Rotary.from_config"
             )
         self.layout, self.scaling = layout, scaling
-        self.dynamic = scaling is not None and scaling.dynamic
-        # A plain attribute, unlike a buffer, is left alone by .half() and .to(dtype).
-        self._omega = self.frequencies()
+        self.scaling_weights = ScalingWeights.of(scaling)
+        self.dynamic = self.dynamic or (scaling is not None and scaling.dynamic)
+        self.tokenwise = self.tokenwise and not self.dynamic
+        # Only frequencies that cannot change are kept. A plain attribute, unlike a buffer, is
+        # left alone by .half() and .to(dtype).
+        frozen = scaling is None or type(scaling) in FROZEN
+        fixed = frozen and not overrides(self, Rotary, "frequencies")
+        self._omega = self.frequencies() if fixed else None
 
     @staticmethod
     def from_config(config: Any, *, layer: int | None = None) -> "Rotary":
@@ -62,9 +92,8 @@ class Rotary(QueryKeyEncoding):
             layer: Which layer, counting from 0. Gemma 3, OLMo 3, Cohere 2 and SmolLM3 need it,
                 because their layers differ. A layer without RoPE raises ``ValueError``.
         """
-        from posenc.encodings.rotary.config import rotary_from_config  # it imports this module
-
-        return rotary_from_config(config, layer)
+        kind, arguments = read_config(config, layer)
+        return KINDS[kind](**arguments)
 
     @property
     def amplitude(self) -> float:
@@ -73,97 +102,139 @@ class Rotary(QueryKeyEncoding):
 
     def frequencies(self, length: int | Tensor = 1) -> Tensor:
         """Return each pair's frequency after scaling, in float64, for a text of ``length``."""
-        length = length if isinstance(length, Tensor) else torch.tensor(length, device="cpu")
-        omega = frequencies(self.dim, self.base, device=length.device)
-        return (
-            omega if self.scaling is None else self.scaling.slow(omega, self.base, length.double())
-        )
+        if not isinstance(length, Tensor):
+            weight = next(self.parameters(), None)
+            length = torch.tensor(length, device="cpu" if weight is None else weight.device)
+        length = length.to(exact_device(length.device)).double()
+        omega = self._unscaled(length.device)
+        if self.scaling_weights is not None:
+            self.scaling_weights.check(self.scaling)
+        return omega if self.scaling is None else self.scaling.slow(omega, self.base, length)
 
     def turns(self, x: Tensor, positions: Positions | None = None) -> Turns:
         """Return the cosines and sines for ``x``, which every layer can pass to ``rotate``."""
         x = validate.heads("x", x)
         if positions is None:
-            positions = torch.arange(x.shape[2], device=x.device)
-        where = per_token(positions, x.shape[0], x.shape[2], axes=self.axes)
-        return self._turns(x, self._by_pair(in_float64(where.to(x.device))))
+            where = torch.arange(x.shape[2], device=x.device)[None]
+        else:
+            where = per_token(positions, x.shape[0], x.shape[2], axes=self.axes)
+        length = reach(where).amax(1, keepdim=True) + 1 if self.dynamic and where.numel() else None
+        return self._table(x, where, self.amplitude, length)
 
     def rotate(self, x: Tensor, turns: Turns) -> Tensor:
         """Return ``x`` rotated by the result of ``turns``."""
         x = validate.heads("x", x)
+        self._check_width(x)
+        rows, _, length, pairs = turns.cos.shape
+        if length != x.shape[2] or (rows != 1 and rows != x.shape[0]) or 2 * pairs != self.dim:
+            raise ValueError(
+                f"turns were made for batch {rows}, length {length} and dim {2 * pairs}, but x has "
+                f"shape {tuple(x.shape)} and dim is {self.dim}"
+            )
+        if runtime.tracing() or _AS_WRITTEN.get():
+            return turn(x, *turns, self.layout)
+        return rotation.turn([x], *turns, self.layout, turn)[0]
+
+    def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
+        return self.rotate(x, self.turns(x, positions))
+
+    def shift(self, k: Tensor, by: float | Positions) -> Tensor:
+        """Return keys that are already rotated, as if they had stood ``by`` places later.
+
+        Turns add up, so this is one more turn, without the scaling's amplitude.
+
+        Args:
+            k: Rotated keys, ``(batch, heads, length, head_dim)``.
+            by: One distance for all the keys, such as ``-8``, or one for each, shaped like
+                ``positions``. On a grid, also one distance for each axis, such as ``(0, -8)``.
+        """
+        if self.dynamic or overrides(self, Rotary, "forward", "turns"):
+            raise ValueError(
+                "shift needs turns that add up, which a dynamic scaling or a subclass's own "
+                "forward or turns does not promise; keep the keys unrotated, and rotate them anew"
+            )
+        k, by = validate.heads("k", k), as_positions(validate.tensor("by", by), "by")
+        if by.ndim == 0 or (self.axes is not None and by.shape == (self.axes,)):
+            by = by.expand(1, 1) if self.axes is None else by.expand(1, 1, self.axes)
+        else:
+            by = per_token(by, k.shape[0], k.shape[2], "by", self.axes)
+        turns = (part.expand(-1, -1, k.shape[2], -1) for part in self._table(k, by, amplitude=1))
+        return self.rotate(k, Turns(*turns))
+
+    def change_qk(self, q: Tensor, k: Tensor, call: Call) -> tuple[Tensor, Tensor]:
+        if overrides(self, Rotary, "forward", "turns"):
+            if self.dynamic:
+                raise TypeError(
+                    f"{type(self).__name__} overrides forward or turns, which cannot be told the "
+                    "text's length that its dynamic scaling needs; override rotate or frequencies"
+                )
+            with as_written(not call.fast):
+                return super().change_qk(q, k, call)
+
+        q_length, k_length = text_lengths(call) if self.dynamic else (None, None)
+        k_turns = self._table(k, call.k_positions, self.amplitude, k_length)
+        if call.q_at is not None:
+            q_turns = self._table(q, call.q_at, self.amplitude, q_length)
+        elif runtime.tracing() or q.shape[2] != k.shape[2] or overrides(self, Rotary, "rotate"):
+            q_turns = Turns(*(part[:, :, k.shape[2] - q.shape[2] :] for part in k_turns))
+        else:  # each token is both a query and a key
+            q_turns = k_turns
+        if call.fast and q_turns is k_turns:
+            self._check_width(q)
+            q, k = rotation.turn([q, k], *k_turns, self.layout, turn)
+            return q, k
+        with as_written(not call.fast):
+            return self.rotate(q, q_turns).to(q.dtype), self.rotate(k, k_turns).to(k.dtype)
+
+    def _table(
+        self, x: Tensor, positions: Tensor, amplitude: float, length: Tensor | None = None
+    ) -> Turns:
+        """The turns of `positions`. A dynamic scaling needs `length`, (batch or 1, tokens or 1)."""
+        if length is not None:
+            omega = self.frequencies(length[:, None, :, None])
+        else:
+            omega = self.frequencies() if self._omega is None else self._omega
+        device = exact_device(x.device)
+        angles = self._angles(positions.to(device), omega.to(device).double())
+        cos, sin = angles.cos(), angles.sin()
+        if isinstance(amplitude, Tensor) or amplitude != 1:
+            cos, sin = amplitude * cos, amplitude * sin
+        if x.dtype != torch.float64:
+            cos, sin = cos.float(), sin.float()
+        return Turns(cos.to(x.device), sin.to(x.device))
+
+    def _angles(self, positions: Tensor, omega: Tensor) -> Tensor:
+        """Position times frequency, as (batch or 1, heads or 1, length, pairs)."""
+        if positions.ndim > 2:
+            raise ValueError(
+                "the positions are coordinates, which Rotary cannot use; combine a scheme for "
+                "grids, such as AxialRotary, only with others for grids"
+            )
+        return positions.reshape(positions.shape[0], 1, positions.shape[1], 1) * omega
+
+    def _unscaled(self, device: torch.device) -> Tensor:
+        return frequencies(self.dim, self.base, device=device)
+
+    def _check_width(self, x: Tensor) -> None:
         if x.shape[3] < self.dim:
             raise ValueError(
                 f"x has head_dim {x.shape[3]}, but the encoding rotates dim={self.dim} channels; "
                 "dim must be at most head_dim"
             )
-        rows, _, length, pairs = turns.cos.shape
-        if length != x.shape[2] or rows not in (1, x.shape[0]) or 2 * pairs != self.dim:
-            raise ValueError(
-                f"turns were made for batch {rows}, length {length} and dim {2 * pairs}, but x has "
-                f"shape {tuple(x.shape)} and dim is {self.dim}"
-            )
-        return turn(x, turns, self.layout)
-
-    def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
-        return self.rotate(x, self.turns(x, positions))
-
-    def change_qk(self, q: Tensor, k: Tensor, call: Any) -> tuple[Tensor, Tensor]:
-        q_positions, k_positions = call.q_at, call.k_positions
-        # One table for both, so that a dynamic scaling gives queries and keys the same frequencies.
-        where, keys = self._by_pair(in_float64(k_positions)), k.shape[2]
-        if q_positions is not None:
-            parts = where, self._by_pair(in_float64(q_positions))
-            rows = max(len(parts[0]), len(parts[1]))
-            where = torch.cat([part.expand(rows, -1, self.dim // 2) for part in parts], dim=1)
-        cos, sin = self._turns(k, where)
-        first = cos.shape[2] - q.shape[2]
-        return (
-            self.rotate(q, Turns(cos[:, :, first:], sin[:, :, first:])),
-            self.rotate(k, Turns(cos[:, :, :keys], sin[:, :, :keys])),
-        )
-
-    def _by_pair(self, positions: Tensor) -> Tensor:
-        """The position that each pair turns by, as (batch or 1, length, pairs or 1)."""
-        return positions[..., None]
-
-    def _turns(self, x: Tensor, by_pair: Tensor) -> Turns:
-        if self.dynamic and by_pair.numel():
-            omega = self.frequencies(by_pair.amax((1, 2), keepdim=True) + 1)
-        else:
-            omega = self._omega.to(by_pair.device)
-        angles = (by_pair * omega)[:, None]
-        cos, sin = angles.cos(), angles.sin()
-        if self.amplitude != 1:
-            cos, sin = self.amplitude * cos, self.amplitude * sin
-        dtype = torch.promote_types(x.dtype, torch.float32)
-        return Turns(cos.to(dtype).to(x.device), sin.to(dtype).to(x.device))
-
-    def extra_repr(self) -> str:
-        return f"dim={self.dim}, layout={self.layout!r}, base={self.base:g}, scaling={self.scaling}"
 
 
-def convert_layout(
-    weight: Tensor, head_dim: int, *, source: Layout, target: Layout, dim: int | None = None
-) -> Tensor:
-    """Reorder a query or key projection, so that it gives the same scores in the other layout.
+# The classes that a config can ask for. Subclasses add themselves, as this file cannot import them.
+KINDS: dict[str, type[Rotary]] = {"plain": Rotary}
 
-    Args:
-        weight: A weight or bias whose first axis runs over ``heads * head_dim`` outputs, as in
-            ``nn.Linear``. Convert the queries' and the keys', and any norm applied to them, but
-            not the values'.
-        head_dim: The width of one head.
-        source: The layout that ``weight`` was trained with.
-        target: The layout to use it with.
-        dim: How many channels of each head are rotated; by default all.
-    """
-    weight, head_dim = validate.tensor("weight", weight), validate.whole("head_dim", head_dim)
-    dim = head_dim if dim is None else validate.whole("dim", dim)
-    if dim % 2 or dim > head_dim:
-        raise ValueError(f"dim must be even and at most head_dim={head_dim}, got {dim}")
-    if weight.ndim == 0 or len(weight) % head_dim:
-        raise ValueError(
-            f"weight must have a multiple of head_dim={head_dim} rows, got {tuple(weight.shape)}"
-        )
-    order, channels = torch.arange(head_dim), torch.arange(dim)
-    pairs = as_pairs(channels, validate.one_of("source", source, LAYOUTS))
-    as_pairs(order[:dim], validate.one_of("target", target, LAYOUTS)).copy_(pairs)
-    return weight.unflatten(0, (-1, head_dim))[:, order].flatten(0, 1)
+_AS_WRITTEN = ContextVar("as_written", default=False)
+
+
+@contextmanager
+def as_written(wanted: bool) -> Iterator[None]:
+    """Within this, `rotate` keeps to `turn`, even when a subclass's own method calls it."""
+    token = _AS_WRITTEN.set(True) if wanted and not runtime.tracing() else None
+    try:
+        yield
+    finally:
+        if token is not None:
+            _AS_WRITTEN.reset(token)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from posenc import validate
+from posenc import runtime, validate
 
 
 class Scaling(ABC):
@@ -19,10 +19,7 @@ class Scaling(ABC):
     """
 
     dynamic = False
-
-    @property
-    def amplitude(self) -> float:
-        return 1.0
+    amplitude = 1.0
 
     @abstractmethod
     def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
@@ -104,7 +101,7 @@ class YaRNScaling(Scaling):
         validate.number("attention_factor", self.amplitude, above=0)
 
     @property
-    def amplitude(self) -> float:
+    def amplitude(self) -> float:  # type: ignore[override]
         usual = 1 + 0.1 * math.log(max(self.factor, 1))
         return usual if self.attention_factor is None else self.attention_factor
 
@@ -179,7 +176,7 @@ class LongRoPEScaling(Scaling):
             object.__setattr__(self, name, tuple(validate.number(name, f, above=0) for f in given))
 
     @property
-    def amplitude(self) -> float:
+    def amplitude(self) -> float:  # type: ignore[override]
         usual = math.sqrt(1 + math.log(max(self.factor, 1), self.trained_length))
         return usual if self.attention_factor is None else self.attention_factor
 
@@ -191,6 +188,67 @@ class LongRoPEScaling(Scaling):
             )
         short, long = omega.new_tensor(self.short_factor), omega.new_tensor(self.long_factor)
         return omega / torch.where(length > self.trained_length, long, short)
+
+
+@dataclass(frozen=True)
+class ProportionalScaling(Scaling):
+    """Gemma 4's RoPE: turn only the fastest pairs of the whole head, and stop the others.
+
+    A smaller ``dim`` also turns fewer pairs, but spreads them over the whole range of frequencies.
+
+    Args:
+        share: The share of the pairs that turn, rounded down; ``partial_rotary_factor``.
+        factor: How much those pairs are slowed.
+    """
+
+    share: float
+    factor: float = 1.0
+
+    def __post_init__(self) -> None:
+        if validate.number("share", self.share, least=0) > 1:
+            raise ValueError(f"share must be at most 1, got {self.share}")
+        validate.number("factor", self.factor, above=0)
+
+    def slow(self, omega: Tensor, base: float, length: Tensor) -> Tensor:
+        turning = torch.arange(len(omega), device=omega.device) < int(self.share * len(omega))
+        return omega * turning / self.factor
+
+
+# These cannot change, so their frequencies are computed once. A subclass promises no such thing.
+FROZEN = (
+    DynamicNTKScaling,
+    LinearScaling,
+    Llama3Scaling,
+    LongRoPEScaling,
+    NTKScaling,
+    ProportionalScaling,
+    YaRNScaling,
+)
+
+
+class ScalingWeights(nn.Module):
+    """The parameters and modules of a scaling that is no module itself, where PyTorch looks."""
+
+    @classmethod
+    def of(cls, scaling: Scaling | None) -> "ScalingWeights | None":
+        if scaling is None or isinstance(scaling, nn.Module):
+            return None
+        weights = cls()
+        for name, value in vars(scaling).items():
+            if isinstance(value, (nn.Parameter, nn.Module)):
+                setattr(weights, name, value)
+        return weights if list(weights.parameters()) else None
+
+    def check(self, scaling: Scaling | None) -> None:
+        """Refuse to use one tensor while the optimizer and the state_dict hold another."""
+        if runtime.tracing():
+            return
+        for name, weight in self.named_parameters(recurse=False):
+            if getattr(scaling, name) is not weight:
+                raise RuntimeError(
+                    f"the scaling's parameter {name} was replaced after the Rotary was built. "
+                    f"Change it in place, or let {type(scaling).__name__} inherit nn.Module too"
+                )
 
 
 def _raise_base(omega: Tensor, factor: float | Tensor) -> Tensor:
