@@ -95,6 +95,15 @@ def test_a_window_with_sinks_and_a_cache_that_evicts(scheme):
     torch.testing.assert_close(step, expected[:, :, -1:])
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"window": 40, "sinks": 3}, {"documents": torch.arange(400) // 70 % 3}]
+)
+def test_a_long_text_in_pieces_equals_the_whole_matrix(scheme, options):
+    given = inputs(400)
+    whole = run(scheme, *given, backend="reference", **options)
+    torch.testing.assert_close(run(scheme, *given, **options), whole)
+
+
 def test_keys_may_be_stored_in_any_order(scheme):
     given = q, *stored = inputs()
     slots = torch.randperm(LENGTH)
