@@ -1,6 +1,8 @@
 """Positional encodings for PyTorch: exact, fast, and short enough to read."""
 
 from posenc.attention import attention, attention_weights
+from posenc.cache import KVCache
+from posenc.call import Call
 from posenc.encodings.alibi import ALiBi
 from posenc.encodings.base import GridEncoding, InputEncoding
 from posenc.encodings.family import sinusoidal_family
@@ -10,9 +12,6 @@ from posenc.encodings.learned import Learned
 from posenc.encodings.learned_grid import LearnedGrid
 from posenc.encodings.linear_decay import LinearDecay
 from posenc.encodings.relative import OffsetBias, ScoreEncoding, Terms
-from posenc.encodings.stages import AttentionEncoding, QueryKeyEncoding
-from posenc.cache import KVCache
-from posenc.call import Call
 from posenc.encodings.rotary.axial import AxialRotary, MultimodalRotary
 from posenc.encodings.rotary.layouts import convert_layout
 from posenc.encodings.rotary.rope import Rotary
@@ -27,11 +26,12 @@ from posenc.encodings.rotary.scalings import (
 )
 from posenc.encodings.shaw import Shaw
 from posenc.encodings.sinusoidal import Sinusoidal, sinusoidal
+from posenc.encodings.stages import AttentionEncoding, QueryKeyEncoding
 from posenc.encodings.t5 import T5Bias
 from posenc.encodings.transformer_xl import TransformerXL
 from posenc.encodings.waves import frequencies
 from posenc.encodings.window import WindowBias
-from posenc.models import EncoderDecoder, Transformer, ViT
+from posenc.models import EncoderDecoder, PerLayer, Transformer, ViT
 from posenc.positions import grid_positions
 
 __all__ = [
@@ -54,6 +54,7 @@ __all__ = [
     "MultimodalRotary",
     "NTKScaling",
     "OffsetBias",
+    "PerLayer",
     "QueryKeyEncoding",
     "Rotary",
     "Scaling",

@@ -11,6 +11,7 @@ from posenc.encodings.base import GridEncoding, InputEncoding
 from posenc.encodings.relative import OffsetBias
 from posenc.encodings.stages import AttentionEncoding
 from posenc.positions import Positions, per_token
+from posenc.settings import overrides
 
 # No text is this long, so a larger window or more sinks mean the same, and sums cannot overflow.
 ENDLESS = 2**40
@@ -21,10 +22,10 @@ def checked_schemes(encoding: Any) -> list[AttentionEncoding]:
     if encoding is None:
         return []
     if isinstance(encoding, AttentionEncoding):
-        if isinstance(encoding, OffsetBias) and type(encoding).bias is not OffsetBias.bias:
+        if isinstance(encoding, OffsetBias) and overrides(encoding, OffsetBias, "bias", "terms"):
             raise TypeError(
-                f"{type(encoding).__name__} overrides bias, which attention does not call; "
-                "override at, or change_scores"
+                f"{type(encoding).__name__} overrides bias or terms, which are derived from at; "
+                "override at or change_scores, or subclass ScoreEncoding"
             )
         return [encoding]
     if isinstance(encoding, (list, tuple, nn.ModuleList)):

@@ -1,36 +1,125 @@
-from posenc import formula
-from posenc.arguments import *
+"""The two public calls. `formula` defines their result, and `_fast` gets there sooner."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from posenc import arguments, formula, runtime, validate
+from posenc._fast import paths
+from posenc.cache import KVCache
+from posenc.call import Call
 from posenc.order import order_of
+from posenc.positions import Positions
+from posenc.room import check_room
+
+Encoding: TypeAlias = nn.Module | Sequence[nn.Module | None] | None
 
 
-def _c(
-    q,
-    k,
-    encoding=None,
+def attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    encoding: Encoding = None,
     *,
-    causal=False,
-    window=None,
-    sinks=0,
-    documents=None,
-    mask=None,
-    q_positions=None,
-    k_positions=None,
-    x=None,
-    scale=None,
-):
-    schemes = checked_schemes(encoding)
-    call = checked_call(schemes, q, k, causal, window, sinks, q_positions, k_positions, x, scale)
-    call.mask = checked_mask(mask, call.q, call.keys)
-    call.reordered = order_of(call, checked_documents(documents, call.k))
-    return schemes, call
+    causal: bool = False,
+    window: int | None = None,
+    sinks: int = 0,
+    documents: Positions | None = None,
+    mask: Tensor | None = None,
+    q_positions: Positions | None = None,
+    k_positions: Positions | None = None,
+    x: Tensor | None = None,
+    cache: KVCache | None = None,
+    scale: float | None = None,
+    dropout: float = 0.0,
+    backend: Literal["auto", "reference", "flex"] = "auto",
+) -> Tensor:
+    """Return attention's output, as ``(batch, heads, queries, head_dim)``.
+
+    A query that may see nothing gives zeros. A key or value that no query may see has no effect,
+    even if it is NaN.
+
+    Args:
+        q: The queries, ``(batch, heads, queries, head_dim)``.
+        k: The keys, ``(batch, heads, keys, head_dim)``. They may have fewer heads than ``q``.
+        v: The values, one for each key.
+        encoding: A scheme that acts inside attention, such as ``Rotary`` or ``ALiBi``; a list of
+            them, applied in order at each stage; or None.
+        causal: Hide later tokens from each query. The queries are the last keys, unless
+            ``q_positions`` places them elsewhere.
+        window: A query sees only the keys fewer than this many places away, its own included.
+        sinks: The first ``sinks`` keys of a query's document stay visible beyond the window.
+        documents: An id for each key, ``(keys,)`` or ``(batch, keys)``. A token sees only its own
+            document, and default positions start again in each.
+        mask: Boolean, True where attention is allowed, broadcast to
+            ``(batch, heads, queries, keys)``.
+        q_positions: ``(queries,)`` or ``(batch, queries)``; by default the last of the keys'. With
+            these, ``causal`` and ``window`` go by position. If the keys' positions repeat or are
+            coordinates, the queries must be the last keys, or each match one unmasked key.
+        k_positions: ``(keys,)`` or ``(batch, keys)``; by default ``0..keys-1``.
+        x: The layer's input, ``(batch, keys, dim)``, for a scheme that reads it.
+        cache: A ``KVCache`` of the earlier tokens. The other arguments then describe the new ones.
+        scale: Multiplies each dot product; by default ``head_dim ** -0.5``.
+        dropout: The chance of dropping each weight. Pass 0 when not training.
+        backend: ``"auto"`` skips hidden keys and keeps memory linear. ``"reference"`` runs the
+            formula on the whole matrix. ``"flex"`` compiles PyTorch's FlexAttention.
+    """
+    schemes = arguments.checked_schemes(encoding)
+    call = arguments.checked_call(
+        schemes, q, k, causal, window, sinks, q_positions, k_positions, x, scale
+    )
+    v, ids = arguments.checked_values(v, call.k), arguments.checked_documents(documents, call.k)
+    validate.one_of("backend", backend, ("auto", "reference", "flex"))
+    if validate.number("dropout", dropout, least=0) >= 1:
+        raise ValueError(f"dropout must be below 1, got {dropout}")
+    dtype = call.q.dtype
+    # Shortcuts branch on sizes and write in place, which these cannot follow.
+    call.fast = not (backend == "reference" or torch.jit.is_tracing() or runtime.transforming())
+    if cache is None:
+        call.mask = arguments.checked_mask(mask, call.q, call.keys)
+    else:
+        joined = cache.join(schemes, call, v, ids, mask)
+        v, ids = joined.parts[1], joined.labels.documents
+    call.reordered = order_of(call, ids)
+    if call.fast and call.q.numel() and call.k.numel():
+        out = paths.attend(schemes, call, v, dropout, backend)
+    else:
+        out = _as_written(schemes, call, v, dropout)
+    if cache is not None:
+        cache.keep(joined)  # only now, so that a call that fails changes nothing
+    return out if out.dtype == dtype else out.to(dtype)
 
 
-def attention(q, k, v, encoding=None, *, dropout=0.0, backend="auto", **o):
-    schemes, call = _c(q, k, encoding, **o)
-    call.fast = backend != "reference"
-    return formula.attend(schemes, call, checked_values(v, call.k), dropout).to(call.q.dtype)
+def attention_weights(
+    q: Tensor,
+    k: Tensor,
+    encoding: Encoding = None,
+    *,
+    causal: bool = False,
+    window: int | None = None,
+    sinks: int = 0,
+    documents: Positions | None = None,
+    mask: Tensor | None = None,
+    q_positions: Positions | None = None,
+    k_positions: Positions | None = None,
+    x: Tensor | None = None,
+    scale: float | None = None,
+) -> Tensor:
+    """Return the weights that ``attention`` would use, as ``(batch, heads, queries, keys)``."""
+    schemes = arguments.checked_schemes(encoding)
+    call = arguments.checked_call(
+        schemes, q, k, causal, window, sinks, q_positions, k_positions, x, scale
+    )
+    call.mask = arguments.checked_mask(mask, call.q, call.keys)
+    call.reordered = order_of(call, arguments.checked_documents(documents, call.k))
+    check_room(call, schemes)
+    with runtime.without_autocast(call.q):
+        return formula.weigh(schemes, call)[0].to(call.q.dtype)
 
 
-def attention_weights(q, k, encoding=None, **o):
-    schemes, call = _c(q, k, encoding, **o)
-    return formula.weigh(schemes, call)[0].to(call.q.dtype)
+def _as_written(schemes: formula.Schemes, call: Call, v: Tensor, dropout: float) -> Tensor:
+    check_room(call, schemes)
+    with runtime.without_autocast(v):
+        return formula.attend(schemes, call, v, dropout)

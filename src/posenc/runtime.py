@@ -1,5 +1,6 @@
 """How PyTorch is running this code: eagerly, or under something that rules out shortcuts."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
@@ -27,6 +28,15 @@ def transforming() -> bool:
     return False
 
 
+def known(fact: bool) -> bool:
+    """Whether a fact about sizes holds at every length that the graph being traced will serve."""
+    if not torch.compiler.is_compiling():
+        return fact
+    from torch.fx.experimental.symbolic_shapes import statically_known_true  # slow to import
+
+    return statically_known_true(fact)
+
+
 def readable(x: Tensor) -> bool:
     """Whether Python may look at the values of `x`, and act on what it finds."""
     plain = not tracing() and type(x) in (Tensor, torch.nn.Parameter) and not x.is_meta
@@ -36,6 +46,11 @@ def readable(x: Tensor) -> bool:
 def autocasting(x: Tensor) -> bool:
     """Whether autocast is on for the device of `x`, so that its neighbours' dtypes may differ."""
     return not x.is_meta and torch.is_autocast_enabled("cpu" if x.is_cpu else x.device.type)
+
+
+def without_autocast(x: Tensor) -> AbstractContextManager[Any]:
+    """Scores are summed in float32 at least: bfloat16 would round a bias of -1000 by up to 2."""
+    return torch.autocast(x.device.type, enabled=False) if autocasting(x) else nullcontext()
 
 
 class _Probe(torch.autograd.Function):

@@ -32,4 +32,8 @@ class Configured(nn.Module):
 
 def overrides(module: object, base: type, *methods: str) -> bool:
     """Whether the class of `module` replaces any of these methods of `base`."""
-    return any(getattr(type(module), name) is not getattr(base, name) for name in methods)
+    kind = type(module)
+    for name in methods:  # noqa: SIM110 (every call of attention asks, and a generator is slow)
+        if getattr(kind, name) is not getattr(base, name):
+            return True
+    return False

@@ -1,71 +1,83 @@
-"""One call of PyTorch's fused kernel: for RoPE or no scheme, and for any small call."""
+"""All queries at once: for calls that need no (queries, keys) matrix, or only a small one."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from posenc.attention import reference
-from posenc.attention.call import Call, ungrouped
-from posenc.attention.tables import tables, tables_and_rows
-from posenc.encodings.relative import OffsetBias
+from posenc._fast import kernel, tables
+from posenc._fast.spans import covers, spans_of
+from posenc._fast.tables import Listing
+from posenc.call import Call
+from posenc.encodings.relative import ScoreEncoding
 
 
-def needs_a_matrix(call: Call) -> bool:
-    """Whether the kernel would have to be given a (queries, keys) matrix made for the purpose."""
-    return call.encoding is not None or (call.hides_the_future and not _square_causal(call))
+def plain(call: Call, v: Tensor, dropout: float) -> Tensor:
+    """For no terms, and nothing to hide but the caller's mask or the future of a whole text."""
+    is_causal = True if call.causal and call.queries > 1 else False  # noqa: SIM210 (not a SymBool)
+    options = {"dropout_p": dropout, "is_causal": is_causal, "scale": call.scale}
+    return kernel.run(call.q, call.k, v, call.mask, **options)
 
 
-def attend(call: Call, v: Tensor, dropout: float) -> Tensor:
-    q, encoding, term = call.q, call.encoding, None
-    if isinstance(encoding, OffsetBias) and call.located is None and call.queries:
-        term = _from_diagonals(call, encoding)
-    elif encoding is not None:
-        terms, rows = tables_and_rows(call, encoding, v)
-        if terms.values is not None:  # which needs the weights, and the kernel keeps them hidden
-            return reference.mix(call, v, dropout, terms, rows)
-        q, q_for_table = encoding.queries(q)
-        term = reference.score_term(call, q_for_table, terms, rows)
+def with_line(schemes: Sequence[ScoreEncoding], call: Call, v: Tensor, dropout: float) -> Tensor:
+    """For biases at the default positions: each query's row is a stretch of one line of offsets."""
+    offsets = torch.arange(1 - call.keys, call.queries, device=call.q.device)
+    line = tables.terms_at(schemes, offsets, call.q).bias
+    assert line is not None
+    term = line.unfold(1, call.keys, 1)[None]  # the last query first
+    return _mix(call, v, dropout, term if call.queries == 1 else term.flip(2))
 
-    is_causal = term is None and _square_causal(call)
-    mask = None if is_causal else call.allowed()
+
+def attend(call: Call, v: Tensor, dropout: float, listing: Listing) -> Tensor:
+    if listing.located is None:
+        return _mix(call, v, dropout, None)
+    (bias, keys, values), (q_at, k_at) = listing.terms, listing.located
+    rows = ((k_at - listing.first)[:, None] - q_at[..., None]).clamp_(0, listing.rows - 1)
+    every_head = rows[:, None].expand(*call.q.shape[:3], -1)
+    term = None
+    if keys is not None and listing.asking is not None:
+        by_row = listing.asking.to(keys.dtype) @ (call.scale * keys.mT)
+        term = (by_row if bias is None else by_row + bias[:, None]).gather(-1, every_head)
+    elif bias is not None:
+        term = bias.index_select(1, rows.flatten()).unflatten(1, rows.shape).transpose(0, 1)
+    if values is None:
+        return _mix(call, v, dropout, term)
+    weights = _weights(call, term, values.dtype, may_be_blind=bias is not None)
+    weights = F.dropout(weights, dropout) if dropout else weights
+    by_row = weights.new_zeros(*weights.shape[:3], listing.rows).scatter_add_(
+        -1, every_head, weights
+    )
+    return weights @ kernel.ungrouped(v.to(values.dtype), call.q) + by_row @ values
+
+
+def _mix(call: Call, v: Tensor, dropout: float, term: Tensor | None) -> Tensor:
+    mask = _allowed(call)
     if term is not None:
         mask = term if mask is None else torch.where(mask, term, -torch.inf)
-    kernel = _cpu_kernel if q.is_cpu else _gpu_kernel
-    return kernel(q, call.k, v, mask, dropout_p=dropout, is_causal=is_causal, scale=call.scale)
+    return kernel.run(call.q, call.k, v, mask, dropout_p=dropout, scale=call.scale)
 
 
-def _cpu_kernel(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
-    grouped = q.shape[1] != k.shape[1]
-    return F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=grouped, **options)
+def _weights(call: Call, term: Tensor | None, dtype: torch.dtype, may_be_blind: bool) -> Tensor:
+    """A term in the values needs the weights, which the kernel keeps to itself."""
+    products = call.q.to(dtype) @ kernel.ungrouped(call.k.to(dtype), call.q).mT
+    scores = call.scale * products if term is None else term.add(products, alpha=call.scale)
+    allowed = _allowed(call)
+    scores = scores if allowed is None else scores.where(allowed, -torch.inf)
+    if not may_be_blind and call.mask is None and call.q_at is None:  # each sees its own key
+        return scores.softmax(-1)
+    blind = scores.isneginf().all(-1, keepdim=True)
+    return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
 
 
-def _gpu_kernel(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
-    """A GPU has several kernels, each with its own demands. Meet them all."""
-    k, v = ungrouped(k, q), ungrouped(v, q)  # only some take groups; the fallback is quadratic
-    if mask is None:
-        return F.scaled_dot_product_attention(q, k, v, **options)
-    if mask.requires_grad and not q.requires_grad:  # one cannot differentiate a bias alone
-        q = q.detach().requires_grad_()
-    # They disagree about a query that sees nothing, so let it see everything, then zero it.
-    blind = (mask.isneginf() if mask.is_floating_point() else ~mask).all(-1, keepdim=True)
-    mask = mask.masked_fill(blind, 0).to(q.dtype) if mask.is_floating_point() else mask | blind
-    mask = mask.expand(-1, -1, -1, k.shape[2]).contiguous()
-    return F.scaled_dot_product_attention(q, k, v, mask, **options).masked_fill(blind, 0)
-
-
-def _square_causal(call: Call) -> bool:
-    """PyTorch's is_causal lines up the first query with the first key, and takes no mask."""
-    return call.causal and call.mask is None and call.queries == call.keys
-
-
-def _from_diagonals(call: Call, encoding: OffsetBias) -> Tensor:
-    """At the default positions, each query's row is a stretch of one line of offsets."""
-    offsets = torch.arange(1 - call.keys, call.queries, device=call.q.device)
-    if encoding.reach is not None:
-        offsets = offsets.clamp(-encoding.reach, encoding.reach)
-    line = tables(call, encoding, offsets, None).bias
-    assert line is not None
-    last_query_first = line.unfold(1, call.keys, 1)[None]
-    return last_query_first if call.queries == 1 else last_query_first.flip(2)
+def _allowed(call: Call) -> Tensor | None:
+    """Which keys each query may see, or None for all of them."""
+    if call.window is not None or call.reordered is not None:
+        spans = spans_of(call)
+        sees = covers(spans.bounds, spans.ranks(call.keys), call.sinks > 0)
+    elif call.causal and call.queries > 1:
+        sees = torch.ones(1, 1, call.queries, call.keys, dtype=torch.bool, device=call.q.device)
+        sees = sees.tril_(call.keys - call.queries)  # the last query sees the last key
+    else:
+        return call.mask
+    return sees if call.mask is None else sees & call.mask

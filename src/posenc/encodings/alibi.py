@@ -15,9 +15,12 @@ class ALiBi(OffsetBias):
     heads beyond a power of two take every other slope of the next one, steepest first, as in BLOOM.
     """
 
+    _settings = ("heads",)
+
     def __init__(self, heads: int) -> None:
         super().__init__()
         self.heads = validate.whole("heads", heads)
+        validate.table_size("heads", self.heads, 1)
         n = 2 ** (self.heads.bit_length() - 1)
         steps = torch.arange(1, n + 1, dtype=torch.float64, device="cpu")
         # A plain attribute, unlike a buffer, is left alone by .half() and .to(dtype).
@@ -31,6 +34,3 @@ class ALiBi(OffsetBias):
     def at(self, offsets: Tensor) -> Tensor:
         distances = in_float64(offsets.abs())
         return torch.outer(-self._slopes.to(distances.device), distances)
-
-    def extra_repr(self) -> str:
-        return f"heads={self.heads}"

@@ -1,5 +1,6 @@
 """The simplest preference for neighbours: a weight that falls in a straight line with distance."""
 
+import torch
 from torch import Tensor
 
 from posenc import validate
@@ -15,12 +16,13 @@ class LinearDecay(OffsetBias):
     input, so that padding and caches change nothing.
     """
 
+    _settings = ("length",)
+
     def __init__(self, length: int) -> None:
         super().__init__()
         self.length = validate.whole("length", length)
 
     def at(self, offsets: Tensor) -> Tensor:
-        return (1 - in_float64(offsets).abs() / self.length).clamp(min=0).log()[None]
-
-    def extra_repr(self) -> str:
-        return f"length={self.length}"
+        factor = 1 - in_float64(offsets).abs() / self.length
+        # Not log(0), whose gradient is NaN.
+        return factor.where(factor > 0, 1).log().where(factor > 0, -torch.inf)[None]

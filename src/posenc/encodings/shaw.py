@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from posenc import validate
-from posenc.encodings.learned import new_table
 from posenc.encodings.relative import ScoreEncoding, Terms
+from posenc.encodings.tables import new_table, redraw
 from posenc.positions import as_indices
 
 
@@ -21,6 +21,8 @@ class Shaw(ScoreEncoding):
         values: Whether to add to the values. If not, ``value_table`` is None.
     """
 
+    _settings = ("head_dim", "max_distance")
+
     def __init__(
         self, head_dim: int, max_distance: int, *, keys: bool = True, values: bool = True
     ) -> None:
@@ -29,9 +31,14 @@ class Shaw(ScoreEncoding):
         self.max_distance = self.reach = validate.whole("max_distance", max_distance, least=0)
         if not (keys or values):
             raise ValueError("keys and values are both False; keep one, or pass no encoding")
+        validate.table_size("max_distance", 2 * self.max_distance + 1, self.head_dim)
         shape, std = (2 * self.max_distance + 1, self.head_dim), self.head_dim**-0.5
         self.key_table = new_table(*shape, std=std) if keys else None
         self.value_table = new_table(*shape, std=std) if values else None
+
+    def reset_parameters(self) -> None:
+        for table in self.parameters(recurse=False):
+            redraw(table, self.head_dim**-0.5)
 
     def rows(self, offsets: Tensor) -> Tensor:
         """Return the table row of each offset."""
@@ -42,6 +49,3 @@ class Shaw(ScoreEncoding):
         rows, tables = self.rows(offsets), (self.key_table, self.value_table)
         keys, values = (t if t is None else t.index_select(0, rows)[None] for t in tables)
         return Terms(keys=keys, values=values)
-
-    def extra_repr(self) -> str:
-        return f"head_dim={self.head_dim}, max_distance={self.max_distance}"

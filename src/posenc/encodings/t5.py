@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 
 from posenc import validate
-from posenc.encodings.learned import new_table
 from posenc.encodings.relative import OffsetBias
+from posenc.encodings.tables import new_table, redraw
 from posenc.positions import as_indices
+
+MAX_BUCKETS = 8192  # their edges are found exactly, with integers of as many digits
 
 
 class T5Bias(OffsetBias):
@@ -25,17 +27,24 @@ class T5Bias(OffsetBias):
             decoder, they all fall in bucket 0 and should be hidden with ``causal=True``.
     """
 
+    _settings = ("heads", "buckets", "max_distance", "bidirectional")
+
     def __init__(
         self, heads: int, *, buckets: int = 32, max_distance: int = 128, bidirectional: bool = True
     ) -> None:
         super().__init__()
         self.heads, self.bidirectional = validate.whole("heads", heads), bidirectional
         self.buckets = validate.whole("buckets", buckets, least=4 if bidirectional else 2)
+        if self.buckets > MAX_BUCKETS:
+            raise ValueError(f"buckets must be at most {MAX_BUCKETS}, got {buckets}")
         self._per_side = self.buckets // 2 if bidirectional else self.buckets
         self.max_distance = validate.whole("max_distance", max_distance, self._per_side // 2 + 1)
         edges = _bucket_edges(self._per_side, self.max_distance)
         self._edges, self.reach = torch.tensor(edges, device="cpu"), edges[-1]
         self.weight = new_table(self.buckets, self.heads, std=0.02)
+
+    def reset_parameters(self) -> None:
+        redraw(self.weight, 0.02)
 
     def bucket(self, offsets: Tensor) -> Tensor:
         """Return the bucket of each offset."""
@@ -49,12 +58,6 @@ class T5Bias(OffsetBias):
 
     def at(self, offsets: Tensor) -> Tensor:
         return self.weight.T.index_select(1, self.bucket(offsets).to(self.weight.device))
-
-    def extra_repr(self) -> str:
-        return (
-            f"heads={self.heads}, buckets={self.buckets}, max_distance={self.max_distance}, "
-            f"bidirectional={self.bidirectional}"
-        )
 
 
 def _bucket_edges(buckets: int, max_distance: int) -> list[int]:

@@ -27,6 +27,7 @@ class TransformerXL(ScoreEncoding):
             validate.whole("head_dim", head_dim),
         )
         self.dim = self.heads * self.head_dim if dim is None else validate.whole("dim", dim)
+        validate.table_size("dim", self.dim, self.heads * self.head_dim)
         self.project = nn.Linear(self.dim, self.heads * self.head_dim, bias=False)
         self.content_bias = nn.Parameter(torch.zeros(self.heads, self.head_dim))
         self.position_bias = nn.Parameter(torch.zeros(self.heads, self.head_dim))

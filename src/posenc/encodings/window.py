@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from posenc import runtime, validate
+from posenc import validate
 from posenc.call import Call
-from posenc.encodings.learned import new_table, resample
 from posenc.encodings.relative import OffsetBias
+from posenc.encodings.tables import new_table, redraw, resample
 from posenc.positions import as_indices, grid_positions
 
 
@@ -25,32 +25,49 @@ class WindowBias(OffsetBias):
     reach: int
     axes: int
 
+    _settings = ("heads", "window")
+
     def __init__(self, heads: int, window: Sequence[int]) -> None:
         super().__init__()
         self.heads = validate.whole("heads", heads)
-        self._set_window(validate.grid_shape("window", window))
+        self._set_window(window)
         self.weight = new_table(2 * self.reach + 1, self.heads, std=0.02)
 
-    def _set_window(self, window: tuple[int, ...]) -> None:
-        self.window, self.axes = window, len(window)
-        self._spans = [2 * size - 1 for size in window]  # how many offsets along each axis
+    def _set_window(self, window: Sequence[int]) -> None:
+        self.window = validate.grid_shape("window", window)
+        self.axes = len(self.window)
+        self._spans = [2 * size - 1 for size in self.window]  # how many offsets along each axis
         self.reach = math.prod(self._spans) // 2
         validate.table_size("window", 2 * self.reach + 1, self.heads)
-        self._cells = grid_positions(window, "cpu")
+        self._cells = grid_positions(self.window, "cpu")
         self._numbers = self._numbered(self._cells)[None]
+
+    def reset_parameters(self) -> None:
+        redraw(self.weight, 0.02)
 
     @property
     def grid(self) -> Tensor:
         """The table by offset, key minus query, with zero in the middle: ``(heads, *offsets)``."""
         return self.weight.flip(0).T.unflatten(1, self._spans)
 
-    def resized(self, window: Sequence[int]) -> "WindowBias":
-        """Return a new module for another ``window``, with the table stretched over its offsets."""
-        module = copy.deepcopy(self)
-        module._set_window(validate.resized_shape("window", window, self.window))
-        table = resample(self.weight.unflatten(0, self._spans), module._spans, align_corners=False)
-        module.weight = nn.Parameter(table.flatten(0, -2).clone(), self.weight.requires_grad)
+    def resized(self, window: Sequence[int], *, antialias: bool = False) -> "WindowBias":
+        """Return a new module for another ``window``, with the table stretched over its offsets.
+
+        ``antialias`` is as for ``LearnedGrid.resized``.
+        """
+        table = self.resized_weight(window, antialias=antialias)
+        module = copy.deepcopy(self)  # which keeps a subclass as it is
+        del module.window
+        module._set_window(window)
+        module.weight = nn.Parameter(table.detach().clone(), self.weight.requires_grad)
         return module
+
+    def resized_weight(self, window: Sequence[int], *, antialias: bool = False) -> Tensor:
+        """Return the ``weight`` that ``resized`` would have, with gradients that reach this one."""
+        spans = [2 * size - 1 for size in validate.resized_shape("window", window, self.window)]
+        validate.table_size("window", math.prod(spans), self.heads)
+        table = self.weight.unflatten(0, self._spans)
+        return resample(table, spans, align_corners=False, antialias=antialias).flatten(0, -2)
 
     def locate(self, q_positions: Tensor, k_positions: Tensor) -> tuple[Tensor, Tensor]:
         """Number the cells along rows of 2 * size - 1, so that each difference names one offset."""
@@ -93,6 +110,3 @@ class WindowBias(OffsetBias):
     def at(self, offsets: Tensor) -> Tensor:
         # Swin's rows run by query minus key.
         return self.weight.T.index_select(1, self.reach - offsets.to(self.weight.device))
-
-    def extra_repr(self) -> str:
-        return f"heads={self.heads}, window={self.window}"

@@ -1,26 +1,12 @@
 """One Transformer layer: self-attention, perhaps cross-attention, then a network on each token."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from posenc import validate
 from posenc.attention import attention
-
-
-@dataclass
-class Cache:
-    """One layer's keys and values so far. Keys are kept unrotated: attention places them."""
-
-    k: Tensor | None = None
-    v: Tensor | None = None
-
-    def extend(self, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-        self.k = k if self.k is None else torch.cat([self.k, k], dim=2)
-        self.v = v if self.v is None else torch.cat([self.v, v], dim=2)
-        return self.k, self.v
+from posenc.settings import Configured
 
 
 class Source(NamedTuple):
@@ -54,22 +40,16 @@ class CrossAttention(nn.Module):
         return self.out(attention(q, k, v, mask=source.mask).transpose(1, 2).flatten(2))
 
 
-class Block(nn.Module):
-    """A pre-norm layer. `encoding` is a scheme that acts inside attention, or None."""
+class Block(Configured):
+    """A pre-norm layer. It owns no scheme: the model hands it one at each call."""
 
-    def __init__(
-        self,
-        dim: int,
-        heads: int,
-        encoding: nn.Module | None,
-        causal: bool,
-        cross: bool = False,
-        residual: bool = True,
-    ) -> None:
+    _settings = ("heads", "residual")
+
+    def __init__(self, dim: int, heads: int, cross: bool = False, residual: bool = True) -> None:
         super().__init__()
         if dim % validate.whole("heads", heads):
             raise ValueError(f"heads must divide dim={dim}, got {heads}")
-        self.heads, self.encoding, self.causal, self.residual = heads, encoding, causal, residual
+        self.heads, self.residual = heads, residual
         self.norm = nn.LayerNorm(dim)
         self.qkv = nn.Linear(dim, 3 * dim)
         self.out = nn.Linear(dim, dim)
@@ -78,32 +58,26 @@ class Block(nn.Module):
             nn.LayerNorm(dim), nn.Linear(dim, 2 * dim), nn.ReLU(), nn.Linear(2 * dim, dim)
         )
 
-    def project(self, x: Tensor, code: Tensor | None = None) -> tuple[Tensor, ...]:
-        """Queries, keys and values, each (batch, heads, length, head_dim), with `code` added."""
-        qkv = self.qkv(self.norm(x)).unflatten(-1, (3, -1))  # (batch, length, 3, dim)
-        if code is not None:
-            qkv = qkv + code[..., None, :]
-        return tuple(qkv.unflatten(-1, (self.heads, -1)).permute(2, 0, 3, 1, 4))
+    def project(self, x: Tensor) -> tuple[Tensor, ...]:
+        """Queries, keys and values, each (batch, heads, length, head_dim)."""
+        return self._heads(self.norm(x), None)
 
     def forward(
-        self,
-        x: Tensor,
-        positions: Tensor | None = None,
-        mask: Tensor | None = None,
-        code: Tensor | None = None,
-        source: Source | None = None,
-        cache: Cache | None = None,
+        self, x: Tensor, code: Tensor | None = None, source: Source | None = None, **options: Any
     ) -> Tensor:
-        q, k, v = self.project(x, code)
-        if cache is not None:
-            k, v = cache.extend(k, v)
-        mixed = attention(
-            q, k, v, self.encoding, causal=self.causal, mask=mask, k_positions=positions
-        )
+        """`code` is added to the queries, keys and values, and `options` go to `attention`."""
+        normed = self.norm(x)
+        mixed = attention(*self._heads(normed, code), x=normed, **options)
         x = self._update(x, self.out(mixed.transpose(1, 2).flatten(2)))
         if self.cross is not None:
             x = self._update(x, self.cross(x, source))
         return self._update(x, self.feed_forward(x))
+
+    def _heads(self, normed: Tensor, code: Tensor | None) -> tuple[Tensor, ...]:
+        qkv = self.qkv(normed).unflatten(-1, (3, -1))  # (batch, length, 3, dim)
+        if code is not None:
+            qkv = qkv + code[..., None, :]
+        return qkv.unflatten(-1, (self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
 
     def _update(self, x: Tensor, step: Tensor) -> Tensor:
         return x + step if self.residual else step

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from posenc import validate
+from posenc.attention import Encoding
 from posenc.models.block import Source
 from posenc.models.transformer import Transformer
 
@@ -16,16 +17,24 @@ class EncoderDecoder(nn.Module):
 
     Call it as ``model(source, target, source_mask=None)``, with token ids of shape
     ``(batch, length)``. ``source_mask`` is False at the source's padding, which goes on the right.
-    The encoder uses ``encoding``, the decoder a copy of it, and cross-attention neither.
+    The encoder uses ``encoding``, the decoder a copy of it, and cross-attention neither. To
+    give the two different schemes, assign to ``encoder.encoding`` or ``decoder.encoding``.
     ``options`` go to ``Transformer``: ``dim``, ``heads``, ``layers``, ``placement``, ``residual``.
     """
 
-    def __init__(self, vocab: int, encoding: nn.Module | None = None, **options: Any) -> None:
+    def __init__(self, vocab: int, encoding: Encoding = None, **options: Any) -> None:
         super().__init__()
         self.encoder = Transformer(vocab, encoding, **options)
         del self.encoder.head[1]  # keep only the norm: the decoder reads vectors, not logits
         twin = copy.deepcopy(encoding)
         self.decoder = Transformer(vocab, twin, causal=True, cross=True, **options)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "encoding":
+            self.decoder.encoding = copy.deepcopy(value)  # first, as it refuses more
+            self.encoder.encoding = value
+        else:
+            super().__setattr__(name, value)
 
     def encode(self, source: Tensor, source_mask: Tensor | None = None) -> Source:
         """Return what the decoder attends to."""
@@ -55,7 +64,8 @@ class EncoderDecoder(nn.Module):
         *,
         cache: bool = True,
         source_mask: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> Tensor:
         """Continue the target ``prompt`` for ``steps`` tokens, as ``Transformer.generate`` does."""
         encoded = self.encode(source, source_mask)
-        return self.decoder.generate(prompt, steps, cache=cache, source=encoded)
+        return self.decoder.generate(prompt, steps, cache=cache, mask=mask, source=encoded)

@@ -1,31 +1,40 @@
 """A small Transformer over tokens."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
-from posenc import runtime, validate
-from posenc.encodings.base import InputEncoding
-from posenc.models.block import Block, Cache, Source
+from posenc import validate
+from posenc.arguments import checked_documents
+from posenc.attention import Encoding
+from posenc.cache import KVCache
+from posenc.models import inputs
+from posenc.models.block import Block, Source
+from posenc.models.schemes import Encoded, input_codes
+from posenc.order import places_in
 from posenc.positions import Positions, per_token
 
 
-class Transformer(nn.Module):
+class Transformer(Encoded):
     """Map ``(batch, length)`` token ids to ``(batch, length, vocab)`` logits.
 
-    Call it as ``model(tokens, positions=None, mask=None)``, with ``mask`` as for ``attention``.
-    Token embeddings start with unit variance, so that a sinusoid does not drown them. Give a
-    learned table the same size, with ``std=1``.
+    Call it as ``model(tokens, positions=None, mask=None, documents=None)``, with the last two as
+    for ``attention``. Token embeddings start as large as the code that they will meet, so that
+    neither drowns the other: with unit variance, or as small as a small ``Learned`` table. Assign
+    to ``model.encoding`` to replace the scheme.
 
     Args:
         vocab: How many different tokens there are.
-        encoding: Any scheme for sequences, or None. All layers share it.
+        encoding: Any scheme for sequences, which all layers share; a ``PerLayer``; a list of
+            these, which all apply; or None.
         dim: The width of a token's vector.
         heads: Attention heads in each layer.
         layers: How many layers.
         causal: Whether a token sees only itself and earlier ones.
+        window: As for ``attention``.
+        sinks: As for ``attention``.
         placement: Where an input code goes. ``"add"`` adds it to the embeddings; ``"concat"`` gives
             it ``encoding.dim`` of the ``dim`` channels; ``"qkv"`` adds it to the queries, keys and
             values of every layer, after their projections.
@@ -33,30 +42,40 @@ class Transformer(nn.Module):
         cross: Whether each layer also attends to a ``source``, as in ``EncoderDecoder``.
     """
 
+    _settings = ("dim", "heads", "layers", "causal", "placement", "residual", "cross")
+
     def __init__(
         self,
         vocab: int,
-        encoding: nn.Module | None = None,
+        encoding: Encoding = None,
         *,
         dim: int = 64,
         heads: int = 4,
         layers: int = 2,
         causal: bool = False,
+        window: int | None = None,
+        sinks: int = 0,
         placement: Literal["add", "concat", "qkv"] = "add",
         residual: bool = True,
         cross: bool = False,
     ) -> None:
         super().__init__()
-        vocab, dim = validate.whole("vocab", vocab), validate.whole("dim", dim)
+        self.dim, self.heads = validate.whole("dim", dim), heads
+        self.layers = validate.whole("layers", layers)
         self.placement = validate.one_of("placement", placement, ("add", "concat", "qkv"))
-        self.encoding, self.causal, self.cross = encoding, causal, cross
-        self.embed = nn.Embedding(vocab, _token_width(dim, encoding, placement))
-        inside = None if isinstance(encoding, InputEncoding) else encoding
-        self.blocks = nn.ModuleList(
-            Block(dim, heads, inside, causal, cross, residual)
-            for _ in range(validate.whole("layers", layers))
-        )
+        self.causal, self.residual, self.cross = causal, residual, cross
+        self.window, self.sinks = window, sinks
+        codes = input_codes(encoding)
+        if placement != "add" and not codes:
+            raise ValueError(
+                f"placement={placement!r} needs an input code such as Sinusoidal({dim}) as "
+                f"encoding, got {encoding!r}"
+            )
+        width = inputs.token_width(self.dim, codes, placement)
+        self.embed = inputs.Embedding(validate.whole("vocab", vocab), width, codes)
+        self.blocks = nn.ModuleList(Block(dim, heads, cross, residual) for _ in range(layers))
         self.head = nn.Sequential(nn.LayerNorm(dim), nn.Linear(dim, vocab))
+        self.encoding = encoding
 
     def forward(
         self,
@@ -64,8 +83,10 @@ class Transformer(nn.Module):
         positions: Positions | None = None,
         mask: Tensor | None = None,
         source: Source | None = None,
+        *,
+        documents: Positions | None = None,
     ) -> Tensor:
-        return self.head(self.states(tokens, positions, mask, source)[-1])
+        return self.head(self.states(tokens, positions, mask, source, documents=documents)[-1])
 
     def states(
         self,
@@ -73,90 +94,88 @@ class Transformer(nn.Module):
         positions: Positions | None = None,
         mask: Tensor | None = None,
         source: Source | None = None,
+        *,
+        documents: Positions | None = None,
     ) -> list[Tensor]:
         """Return the tokens' vectors before the first layer and after each one."""
-        tokens = self._checked(tokens)
-        where = None if positions is None else per_token(positions, len(tokens), tokens.shape[1])
-        return self._run(tokens, where, where, mask, source, [None] * len(self.blocks))
+        x = self.embed(self.embed.checked(tokens))
+        ids, where = checked_documents(documents, x[:, None]), None
+        if positions is not None:
+            axes = [scheme.axes for scheme in self.in_any_layer() if scheme.axes]
+            where = per_token(positions, x.shape[0], x.shape[1], axes=axes[0] if axes else None)
+        at = places_in(ids) if where is None and ids is not None else where
+        x, code = inputs.place(self.at_input(), self.placement, x, at, ids, mask)
+        caches = [None] * self.layers
+        return self._run(x, code, source, caches, k_positions=where, mask=mask, documents=ids)
 
     @torch.no_grad()
     def generate(
-        self, prompt: Tensor, steps: int, *, cache: bool = True, source: Source | None = None
+        self,
+        prompt: Tensor,
+        steps: int,
+        *,
+        cache: bool = True,
+        mask: Tensor | None = None,
+        source: Source | None = None,
     ) -> Tensor:
         """Return ``prompt`` followed by ``steps`` more tokens, each the likeliest in its turn.
 
         With ``cache``, each step computes only the newest token; the result is the same. A dynamic
-        RoPE scaling changes the earlier tokens too, so with one the cache is not used.
+        RoPE scaling changes the earlier tokens too, so with one the cache is not used. For texts
+        of different lengths, pad them on the left, and pass a ``mask`` that is False there.
         """
-        tokens = self._checked(prompt)
+        tokens, steps = self.embed.checked(prompt), validate.whole("steps", steps, least=0)
         if not self.causal:
             raise ValueError("generate needs a model built with causal=True")
         if not tokens.shape[1]:
             raise ValueError("prompt must hold at least one token, such as a start token")
-        cache = cache and not getattr(self.encoding, "dynamic", False)
-        caches, done = [Cache() if cache else None for _ in self.blocks], 0
-        for _ in range(validate.whole("steps", steps, least=0)):
-            new = torch.arange(done, tokens.shape[1], device=tokens.device)[None]
-            last = self._run(tokens[:, done:], new, None, None, source, caches)[-1][:, -1:]
-            done = tokens.shape[1] if cache else 0
+        total = tokens.shape[1] + steps
+        # As a document of its own, the padding is unseen and each text starts at position 0.
+        ids = None if mask is None else inputs.padding_as_documents(mask, tokens, total)
+        positions = (
+            torch.arange(total, device=tokens.device)[None] if ids is None else places_in(ids)
+        )
+        cache = cache and not any(scheme.dynamic for scheme in self.in_any_layer())
+        caches, done = [KVCache(total) if cache else None for _ in self.blocks], 0
+        context = sum(code.context for code in self.at_input())
+        for length in range(tokens.shape[1], total):
+            read = slice(
+                max(0, done - context), length
+            )  # the new tokens, and what their codes read
+            x, some = self.embed(tokens[:, read]), None if ids is None else ids[:, read]
+            x, code = inputs.place(self.at_input(), self.placement, x, positions[:, read], some)
+            new = None if ids is None else ids[:, done:length]
+            last = self._run(x[:, done - length :], code, source, caches, documents=new)[-1][:, -1:]
             tokens = torch.cat([tokens, self.head(last).argmax(-1)], dim=1)
+            done = length if cache else 0
         return tokens
 
     def _run(
         self,
-        tokens: Tensor,
-        token_positions: Tensor | None,
-        key_positions: Tensor | None,
-        mask: Tensor | None,
+        x: Tensor,
+        code: Tensor | None,
         source: Source | None,
-        caches: Sequence[Cache | None],
+        caches: Sequence[KVCache | None],
+        **options: Any,
     ) -> list[Tensor]:
         if (source is not None) != self.cross:
             raise ValueError("source must be given if, and only if, the model has cross=True")
-        x, layer_code = self.embed(tokens), None
-        if isinstance(self.encoding, InputEncoding):
-            code = self.encoding.code_for(x, token_positions)
-            if self.placement == "add":
-                x = x + code
-            elif self.placement == "concat":
-                x = torch.cat([x, code.expand(len(x), -1, -1)], dim=-1)
-            else:
-                layer_code = code
+        options.update(causal=self.causal, window=self.window, sinks=self.sinks)
         states = [x]
-        for block, cache in zip(self.blocks, caches, strict=True):
-            states.append(block(states[-1], key_positions, mask, layer_code, source, cache))
+        for layer, (block, cache) in enumerate(zip(self.blocks, caches, strict=True)):
+            schemes = self.in_layer(layer)
+            states.append(block(states[-1], code, source, encoding=schemes, cache=cache, **options))
         return states
 
-    def _checked(self, tokens: Tensor) -> Tensor:
-        tokens, vocab = validate.tensor("tokens", tokens), self.embed.num_embeddings
-        if tokens.is_floating_point():
-            raise TypeError(f"tokens must be whole token ids, got {tokens.dtype}")
-        if tokens.ndim != 2:
-            raise ValueError(f"tokens must be (batch, length), got shape {tuple(tokens.shape)}")
-        if runtime.readable(tokens) and ((tokens < 0) | (tokens >= vocab)).any():
+    def _check_encoding(self, encoding: Any) -> None:
+        super()._check_encoding(encoding)
+        codes = input_codes(encoding)
+        if inputs.token_width(self.dim, codes, self.placement) != self.embed.embedding_dim:
             raise ValueError(
-                f"tokens must be from 0 to {vocab - 1}, since vocab={vocab}; "
-                f"got {int(tokens.min())} to {int(tokens.max())}"
+                f"this model joins each token to an input code of width "
+                f"{self.dim - self.embed.embedding_dim}, got {encoding!r}"
             )
-        return tokens.long().to(self.embed.weight.device)
-
-
-def _token_width(dim: int, encoding: nn.Module | None, placement: str) -> int:
-    """How many of the `dim` channels are left for the token's embedding."""
-    if not isinstance(encoding, InputEncoding):
-        if placement != "add":
+        if self.causal and not all(getattr(code, "causal", True) for code in codes):
             raise ValueError(
-                f"placement={placement!r} needs an input code such as Sinusoidal({dim}) as "
-                f"encoding, got {encoding!r}"
+                f"{encoding!r} reads later tokens, which a causal model may not; pass it causal=True"
             )
-        return dim
-    if placement == "concat":
-        if encoding.dim >= dim:
-            raise ValueError(
-                f"encoding must be narrower than dim={dim} to leave room for the token, "
-                f"got width {encoding.dim}"
-            )
-        return dim - encoding.dim
-    if encoding.dim != dim:
-        raise ValueError(f"encoding must have the model's width dim={dim}, got {encoding.dim}")
-    return dim

@@ -3,19 +3,20 @@
 from torch import Tensor, nn
 
 from posenc import validate
-from posenc.encodings.base import GridEncoding, InputEncoding
-from posenc.encodings.stages import AttentionEncoding
+from posenc.attention import Encoding
+from posenc.encodings.base import GridEncoding
 from posenc.models.block import Block
+from posenc.models.schemes import Encoded
 from posenc.positions import grid_positions
 
 
-class ViT(nn.Module):
+class ViT(Encoded):
     """Map ``(batch, channels, height, width)`` images to ``(batch, classes)`` logits.
 
     Args:
         classes: How many labels there are.
         encoding: A scheme for grids, which sees the patches as one; a scheme for sequences, which
-            sees them flattened in pixel order; or None.
+            sees them flattened in pixel order; a list of schemes; a ``PerLayer``; or None.
         patch: The side of a square patch, in pixels.
         channels: Colour channels.
         dim: The width of a patch's vector.
@@ -23,10 +24,12 @@ class ViT(nn.Module):
         layers: How many layers.
     """
 
+    _settings = ("patch", "channels")
+
     def __init__(
         self,
         classes: int,
-        encoding: nn.Module | None = None,
+        encoding: Encoding = None,
         *,
         patch: int = 4,
         channels: int = 1,
@@ -40,27 +43,29 @@ class ViT(nn.Module):
             validate.whole("patch", patch),
             validate.whole("channels", channels),
         )
-        self.encoding = encoding
         self.embed = nn.Conv2d(channels, dim, kernel_size=patch, stride=patch)
-        inside = None if isinstance(encoding, (GridEncoding, InputEncoding)) else encoding
         self.blocks = nn.ModuleList(
-            Block(dim, heads, inside, causal=False) for _ in range(validate.whole("layers", layers))
+            Block(dim, heads) for _ in range(validate.whole("layers", layers))
         )
+        self.encoding = encoding
         self.head = nn.Sequential(
             nn.LayerNorm(dim), nn.Linear(dim, validate.whole("classes", classes))
         )
 
     def forward(self, images: Tensor) -> Tensor:
         x = self.embed(self._checked(images)).movedim(1, -1)  # (batch, rows, columns, dim)
-        if isinstance(self.encoding, GridEncoding):
-            x = self.encoding(x)
-        on_grid = isinstance(self.encoding, AttentionEncoding) and self.encoding.axes is not None
-        positions = grid_positions(x.shape[1:3], x.device) if on_grid else None
-        x = x.flatten(1, 2)
-        if isinstance(self.encoding, InputEncoding):
-            x = self.encoding(x)
-        for block in self.blocks:
-            x = block(x, positions)
+        grid, x = x.shape[1:3], x.flatten(1, 2)
+        for code in self.at_input():
+            x = (
+                code(x.unflatten(1, grid)).flatten(1, 2)
+                if isinstance(code, GridEncoding)
+                else code(x)
+            )
+        for layer, block in enumerate(self.blocks):
+            schemes = self.in_layer(layer)
+            on_grid = any(scheme.axes for scheme in schemes)
+            positions = grid_positions(grid, x.device) if on_grid else None
+            x = block(x, encoding=schemes, k_positions=positions)
         return self.head(x.mean(1))
 
     def _checked(self, images: Tensor) -> Tensor:

@@ -6,35 +6,38 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from posenc.attention.blocked import passes, strided
-from posenc.attention.blocked.plan import Job
-from posenc.attention.blocked.skipping import sights
-from posenc.attention.call import Call, ungrouped
-from posenc.attention.tables import Listing
+from posenc._fast.blocked import backward, forward
+from posenc._fast.blocked.plan import Host, Job
+from posenc._fast.kernel import ungrouped
+from posenc._fast.spans import spans_of
+from posenc._fast.tables import Listing
+from posenc.call import Call
 
 # The first tensors of a Job: those that can have a gradient.
-LEARNABLE = ("q", "k", "v", "q_for_table", "bias", "key_table", "value_table")
+LEARNABLE = ("q", "k", "v", "asking", "bias", "key_table", "value_table")
+SETTINGS = 3  # the numbers that end it
 
 
 def attend(call: Call, v: Tensor, dropout: float, listing: Listing) -> Tensor:
-    q, k, (bias, keys, values) = call.q, call.k, listing.terms
-    q, q_for_table = (q, q) if call.encoding is None else call.encoding.queries(q)
-    k, v = ungrouped(k, q), ungrouped(v, q)
-    q_at, k_at = call.positions()
+    spans, (bias, keys, values) = spans_of(call), listing.terms
+    q_at = k_at = None
+    if listing.located is not None:
+        q_at = listing.located[0][:, None, :, None]
+        k_at = spans.sort(listing.located[1], 1)[:, None, None, :] - listing.first
     return _forward(
-        q,
-        k,
-        v,
-        None if keys is None else q_for_table,
+        call.q,
+        ungrouped(spans.sort(call.k, 2), call.q),
+        ungrouped(spans.sort(v, 2), call.q),
+        listing.asking,
         None if bias is None else bias[None, :, None],
         None if keys is None else keys[None],
         None if values is None else values[None],
-        call.mask,
-        q_at[:, None, :, None],
-        k_at[:, None, None, :] - listing.first,
-        torch.randint(2**62, ()) if dropout else None,
+        None if call.mask is None else spans.sort(call.mask, 3),
+        spans.bounds,
+        q_at,
+        k_at,
+        torch.randint(2**62, (), device="cpu") if dropout else None,
         listing.rows,
-        call.causal,
         call.scale,
         dropout,
     )
@@ -45,26 +48,23 @@ def _forward(
     q: Tensor,
     k: Tensor,
     v: Tensor,
-    q_for_table: Tensor | None,
+    asking: Tensor | None,
     bias: Tensor | None,
     key_table: Tensor | None,
     value_table: Tensor | None,
     mask: Tensor | None,
-    q_at: Tensor,
-    k_at: Tensor,
+    bounds: Tensor,
+    q_at: Tensor | None,
+    k_at: Tensor | None,
     seed: Tensor | None,
     rows: int,
-    causal: bool,
     scale: float,
     dropout: float,
 ) -> Tensor:
-    tensors = q, k, v, q_for_table, bias, key_table, value_table, mask, q_at, k_at, seed
-    job = Job(*tensors, rows, causal, scale, dropout)
+    tensors = q, k, v, asking, bias, key_table, value_table, mask, bounds, q_at, k_at, seed
+    job = Job(*tensors, rows, scale, dropout)
     with torch.autocast(q.device.type, enabled=False):
-        # Elsewhere, or with values of another width, the kernel would copy the view into a matrix.
-        if q.is_cpu and not dropout and v.shape == k.shape and job.diagonals is not None:
-            return strided.forward(job, job.diagonals, sights(job))
-        return passes.forward(_widened(job), sights(job)).to(q.dtype)
+        return run_forward(job, Host.of(job))
 
 
 @torch.library.custom_op("posenc::blocked_backward", mutates_args=())
@@ -73,15 +73,24 @@ def _backward(
     d_out: Tensor,
     wanted: list[int],
     rows: int,
-    causal: bool,
     scale: float,
     dropout: float,
 ) -> list[Tensor]:
-    job = Job(*tensors, rows, causal, scale, dropout)  # type: ignore[call-arg, arg-type]
-    wide, names = _widened(job), [LEARNABLE[index] for index in wanted]
-    d = {name: wide.q.new_zeros(getattr(job, name).shape) for name in names}
+    job = Job(*tensors, rows, scale, dropout)  # type: ignore[call-arg, arg-type]
     with torch.autocast(d_out.device.type, enabled=False):
-        passes.backward(wide, sights(job), d_out.to(wide.q).contiguous(), d)
+        return run_backward(job, Host.of(job), d_out, [LEARNABLE[index] for index in wanted])
+
+
+def run_forward(job: Job, host: Host) -> Tensor:
+    if forward.suits_the_kernel(job, host):
+        return forward.by_kernel(job, host)
+    return forward.by_steps(_widened(job), host).to(job.q.dtype)
+
+
+def run_backward(job: Job, host: Host, d_out: Tensor, names: list[str]) -> list[Tensor]:
+    wide = _widened(job)
+    d = {name: wide.q.new_zeros(getattr(job, name).shape) for name in names}
+    backward.add_gradients(wide, host, d_out.to(wide.q).contiguous(), d)
     return [d[name].to(getattr(job, name).dtype) for name in names]
 
 
@@ -95,8 +104,8 @@ def _widened(job: Job) -> Job:
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:-4])
-    ctx.settings = inputs[-4:]
+    ctx.save_for_backward(*inputs[:-SETTINGS])
+    ctx.settings = inputs[-SETTINGS:]
 
 
 def _gradients(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:

@@ -1,0 +1,74 @@
+"""Cut the queries into groups, and find the keys that each group sees. Done on the host, at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Cut(NamedTuple):
+    queries: slice
+    runs: tuple[slice, ...]  # of keys: perhaps the sinks, then the rest; side by side, the columns
+    edge: slice  # the columns that some of the queries do not see
+    band: tuple[int, int] | None  # (a, b), if query i sees just the columns from a + i until b + i
+    repeats: bool  # whether its queries see the same columns as the last cut's
+
+    @property
+    def width(self) -> int:
+        return sum(run.stop - run.start for run in self.runs)
+
+
+def cuts(bounds: np.ndarray, size: int, limits: np.ndarray | None = None) -> list[Cut]:
+    """Groups of `size` queries, for the `bounds` of `Spans`.
+
+    `limits`, as (2, queries), gives for each query a start and a stop beyond which keys may be left
+    out, though it sees them.
+    """
+    queries = bounds.shape[2]
+    firsts = np.arange(0, queries, size)
+    members = np.minimum(firsts[:, None] + np.arange(size), queries - 1)  # (cuts, size)
+    start, stop, sink_start, sink_stop = bounds[:, :, members].swapaxes(0, 1)  # (batch, cuts, size)
+
+    def over_cut(reduce: np.ufunc, x: np.ndarray) -> np.ndarray:
+        return reduce.reduce(x, axis=(0, 2), keepdims=True)
+
+    has_sinks = sink_start < sink_stop
+    low = over_cut(np.minimum, start)
+    high = over_cut(np.maximum, np.maximum(stop, sink_stop * has_sinks))
+    if limits is not None:
+        low = np.maximum(low, over_cut(np.minimum, limits[:1, members]))
+        high = np.minimum(high, over_cut(np.maximum, limits[1:, members]))
+    apart = has_sinks & (sink_start < low)  # sinks that need a run of their own
+    sink_low = over_cut(np.minimum, np.where(apart, sink_start, low))
+    sink_high = over_cut(np.maximum, np.where(apart, np.minimum(sink_stop, low), sink_low))
+
+    def column(key: np.ndarray) -> np.ndarray:
+        return key.clip(sink_low, sink_high) - sink_low + key.clip(low, high) - low
+
+    first, last, width = column(start), column(stop), column(high)
+    hidden_left, hidden_right = over_cut(np.maximum, first), over_cut(np.minimum, last)
+    edge_start = np.where(hidden_left > 0, 0, hidden_right)
+    edge_stop = np.where(hidden_right < width, width, hidden_left)
+
+    i = members - firsts[:, None]
+    a, b = first[:1, :, -1:] - i[:, -1:], last[:1, :, :1]
+    banded = (first == np.maximum(a + i, 0)) & (last == np.minimum(b + i, width)) & ~has_sinks
+    shape = np.stack([first, last, column(sink_start), column(sink_stop), 0 * first + width + i])
+    repeats = np.append(False, (shape[:, :, 1:] == shape[:, :, :-1]).all((0, 1, 3)))
+
+    columns = (firsts, sink_low, sink_high, low, high, edge_start, edge_stop, a, b)
+    rows = zip(*(x.ravel().tolist() for x in (*columns, banded.all((0, 2)), repeats)), strict=True)
+    return [
+        Cut(
+            slice(query, min(query + size, queries)),
+            tuple(slice(*run) for run in ((s0, s1), (k0, k1)) if run[0] < run[1]),
+            slice(e0, e1),
+            (a0, b0) if is_band else None,
+            repeated,
+        )
+        for query, s0, s1, k0, k1, e0, e1, a0, b0, is_band, repeated in rows
+    ]
+
+
+def typical_width(bounds: np.ndarray) -> float:
+    """How many keys a query sees, on average."""
+    return float((bounds[:, 1::2] - bounds[:, ::2]).sum(1).mean())
