@@ -1,27 +1,6 @@
 """Add the slides and downloads to a site that was built with POSENC_COURSE=1."""
 
-from concurrent.futures import ProcessPoolExecutor
-
-from posenc_course import archives, book, pdf, slides
-
-SITE = book.ROOT / "_build" / "html"
-DOWNLOADS = SITE / "downloads"
-
-
-def make(language: str, library: archives.Files) -> None:
-    slides.write(SITE, language)
-    pdf.write(SITE, language, DOWNLOADS / f"posenc-{language}.pdf")
-    for name, files in (("student", archives.for_students), ("marking", archives.for_marking)):
-        archives.write(DOWNLOADS / f"posenc-{name}-{language}.zip", files(language, library))
-
+from posenc_kit.build import main
 
 if __name__ == "__main__":
-    DOWNLOADS.mkdir(exist_ok=True)
-    library = archives.wheel()
-    with ProcessPoolExecutor(len(book.LANGUAGES)) as pool:
-        for job in [pool.submit(make, language, library) for language in book.LANGUAGES]:
-            job.result()
-    archive = DOWNLOADS / "posenc-site.zip"
-    archives.write(archive, archives.whole_site(SITE, archive))
-    for path in sorted(DOWNLOADS.iterdir()):
-        print(f"{path.stat().st_size / 1e6:5.1f} MB  {path.relative_to(book.ROOT)}")
+    main()

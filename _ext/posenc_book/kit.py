@@ -18,7 +18,8 @@ def resolve(app: Sphinx, doctree: nodes.document, _page: str) -> None:
         scheme, _, path = link.get("refuri", "").partition(":")
         if scheme == "slides":
             page = book.labels()[path]
-            link["refuri"] = ("slides/" if app.config.with_kit else "") + f"{page}.html#{path}"
+            folder = f"{book.SLIDES}/" if app.config.with_kit else ""
+            link["refuri"] = f"{folder}{page}.html#{path}"
         elif scheme == "kit" and app.config.with_kit:
             link["refuri"] = ("../" if language(app) == "zh" else "") + path
         elif scheme == "kit":

@@ -94,7 +94,7 @@ def add_links(app: Sphinx, page: str, _template: str, context: dict[str, Any], _
     bar = '<p class="posenc-launch">{}</p>'.format
     links = publish(app, notebooks.chapter_cells(language(app), page), page, ".md")
     if app.config.with_kit and page in book.chapters():
-        links += f'<a href="slides/{page}.html">{translate(app, "Slides")}</a>'
+        links += f'<a href="{book.SLIDES}/{page}.html">{translate(app, "Slides")}</a>'
     context["body"] = context["body"].replace("</h1>", "</h1>" + bar(links), 1)
     if LAUNCH_BAR in context["body"]:
         cells = homework.student_cells(language(app), page)

@@ -1,4 +1,5 @@
-"""The course kit: notebooks, slides, PDFs and archives, made from the chapters and exercises.
+"""The course as it is written: its chapters and exercises, and the notebooks made of them.
 
-Nothing here imports Sphinx, so Binder can write the exercise notebooks without it.
+The site and the kit both build on this. It needs neither, nor Sphinx, so Binder can write the
+exercise notebooks without them.
 """

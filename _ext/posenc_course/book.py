@@ -9,6 +9,7 @@ import yaml
 EXT = Path(__file__).parent.parent
 ROOT = EXT.parent
 LANGUAGES = ("en", "zh")
+SLIDES = "slides"  # the folder of a language's decks, which the site links to and the kit fills
 TARGET = re.compile(r"^\(([\w-]+)\)=\n", re.M)
 
 

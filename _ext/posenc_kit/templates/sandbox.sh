@@ -3,8 +3,8 @@
 # It gets no network, none of your other files, and 4 GB of memory for each process.
 # All that it can change is autograded/ and gradebook.db.
 set -eu
-environment=$(python -c 'import sys; print(sys.prefix)')
-python=$(python -c 'import sys; print(sys.base_prefix)')
+environment=$(.venv/bin/python -c 'import sys; print(sys.prefix)')
+python=$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')
 
 mkdir -p autograded
 ulimit -d 4000000

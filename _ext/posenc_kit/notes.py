@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 
 from bs4 import Comment, PageElement, Tag
 
-from posenc_course.pages import has_class, join, remove, tags
+from posenc_kit.pages import has_class, join, remove, tags
 
 
 def around(mark: Comment, block: Tag) -> str:

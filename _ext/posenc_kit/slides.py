@@ -13,8 +13,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from sphinx_revealjs.utils import get_internal_static_path
 
 from posenc_course import book, exercises, katex
-from posenc_course.notes import around, spoken
-from posenc_course.pages import TEMPLATES, article, has_class, join, one, remove, render, tags
+from posenc_kit.notes import around, spoken
+from posenc_kit.pages import TEMPLATES, article, has_class, join, one, remove, render, tags
 
 MARK = re.compile(r"\s*slide( code| output)?: (.*)\n?((?s:.*))")
 END_OF_SENTENCE = re.compile(r"[.,](?=\s*(\\end\{aligned\}\s*)?$)")
@@ -116,7 +116,7 @@ def deck(site: Path, language: str, chapter: str) -> str:
 
 
 def write(site: Path, language: str) -> None:
-    folder = site / book.folder(language) / "slides"
+    folder = site / book.folder(language) / book.SLIDES
     shutil.copytree(katex.FOLDER, folder / "_static" / "katex", dirs_exist_ok=True)
     shutil.copy(REVEAL / "LICENSE", folder / "_static" / "reveal.LICENSE.txt")
     for asset in ASSETS:

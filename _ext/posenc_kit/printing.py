@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from bs4 import NavigableString, Tag
 
 from posenc_course import book, exercises
-from posenc_course.pages import article, one, remove
+from posenc_kit.pages import article, one, remove
 
 OPENING_QUOTE = re.compile(r'(?<=[\s(])"|^"(?=\w)')
 

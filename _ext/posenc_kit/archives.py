@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import nbformat
 
 from posenc_course import book, homework, notebooks
-from posenc_course.pages import TEMPLATES, render
+from posenc_kit.pages import TEMPLATES, render
 
 Files = Mapping[str, str | bytes]
 

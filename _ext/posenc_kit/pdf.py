@@ -8,8 +8,8 @@ from playwright.sync_api import Page, sync_playwright
 from pypdf import PdfReader
 
 from posenc_course import book
-from posenc_course.pages import TEMPLATES, render
-from posenc_course.printing import printable
+from posenc_kit.pages import TEMPLATES, render
+from posenc_kit.printing import printable
 
 FONT = book.ROOT / "src" / "posenc" / "data" / "fonts" / "PosencSans.otf"
 SHOW_NUMBERS = """numbers => {
