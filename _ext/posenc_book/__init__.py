@@ -6,6 +6,7 @@ from sphinx.application import Sphinx
 
 from posenc_book import (
     api,
+    cache,
     execution,
     exercises,
     kit,
@@ -19,6 +20,7 @@ from posenc_book import (
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    for part in (languages, execution, exercises, theme, maths, pictures, search, launch, kit, api):
+    running = (languages, execution, exercises, cache)
+    for part in (*running, theme, maths, pictures, search, launch, kit, api):
         part.setup(app)
     return {"parallel_read_safe": False, "parallel_write_safe": False}

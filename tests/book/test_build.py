@@ -1,6 +1,7 @@
 """The build itself, on a copy of the repository with a one-page book."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -41,11 +42,27 @@ Take [the kit](kit:downloads/posenc-site.zip). Show [it](slides:start).
 Text.
 :::
 """
+CHECKED = """\
+# Title
+
+```{code-cell} ipython3
+from posenc import exercises
+exercises.check("PAGE/one", None)
+```
+"""
+TUTOR = """\
+import importlib, time
+
+def check(name, answer):
+    module = importlib.import_module(f"{__name__}.chapters.{name.split('/')[0]}")
+    print(module.FEEDBACK, "at", time.time_ns())
+"""
 
 
 @pytest.fixture
 def book(tmp_path):
-    shutil.copytree(ROOT / "_ext", tmp_path / "_ext")
+    # The site must build without the kit, which is made from it.
+    shutil.copytree(ROOT / "_ext", tmp_path / "_ext", ignore=shutil.ignore_patterns("posenc_kit"))
     for name in ("_config.yml", "requirements.txt"):
         shutil.copy(ROOT / name, tmp_path)
     files = {
@@ -84,6 +101,30 @@ def test_prose_edits_reuse_outputs_and_library_edits_do_not(book):
     assert build(book).returncode == 0
     assert "answer 22" in read(book, "index.html")
     assert "answer 22" in read(book, "zh/index.html")
+
+
+def test_new_feedback_reruns_only_the_page_that_shows_it(book):
+    folder = book / "src" / "posenc" / "exercises"
+    (folder / "chapters").mkdir(parents=True)
+    (folder / "__init__.py").write_text(TUTOR)
+    for page in ("index", "more"):
+        (folder / "chapters" / f"{page}.py").write_text("FEEDBACK = 'Well done'\n")
+        for language in ("en", "zh"):
+            text = PAGE.partition("(start)=")[0] + CHECKED.replace("PAGE", page)
+            (book / "chapters" / language / f"{page}.md").write_text(text)
+
+    def verdicts():
+        assert build(book).returncode == 0
+        names = ("index.html", "zh/index.html", "more.html", "zh/more.html")
+        return [re.search(r"(\w+ done) at (\d+)", read(book, name)).groups() for name in names]
+
+    before = verdicts()
+    edited = folder / "chapters" / "more.py"
+    edited.write_text("FEEDBACK = 'Nicely done'\n")
+    os.utime(edited, (1e9, 1e9))  # as when a backup is put back
+    after = verdicts()
+    assert after[:2] == before[:2]
+    assert [words for words, _ in after[2:]] == ["Nicely done"] * 2
 
 
 def test_a_public_repository_gets_launch_links(book):
