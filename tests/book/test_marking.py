@@ -18,15 +18,16 @@ ENDLESS = "def codes_of(positions, dim):\n    while True:\n        pass"
 
 
 def nbgrader(course, *arguments):
-    active = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    command = ["nbgrader", *arguments]
-    return subprocess.run(command, cwd=course, env=active, capture_output=True, text=True)
+    """By its path, with the environment not activated."""
+    command = [Path(sys.executable).with_name("nbgrader"), *arguments]
+    inactive = os.environ | {"PATH": os.defpath}
+    return subprocess.run(command, cwd=course, env=inactive, capture_output=True, text=True)
 
 
 def as_taught(course, step, *options):
     """Run a command as the archive's README gives it."""
     lines = (course / "README.md").read_text(encoding="utf-8").splitlines()
-    (line,) = (line for line in lines if line.startswith(f"nbgrader {step}"))
+    (line,) = (line for line in lines if line.startswith(f".venv/bin/nbgrader {step}"))
     return nbgrader(course, *line.split()[1:], *options)
 
 
