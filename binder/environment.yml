@@ -4,6 +4,6 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - pytorch-cpu
+  - pytorch-cpu>=2.11 # the bound of torch in pyproject.toml
   - numpy
   - pip

@@ -1,11 +1,14 @@
-"""The library away from its checkout."""
+"""The library away from its checkout, and the torch that each way of installing it takes."""
 
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 USE = """
@@ -45,3 +48,37 @@ def test_installed_library_has_its_font_and_data(tmp_path, way):
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", target]
     run(*pip, package, cwd=tmp_path)
     run(sys.executable, "-c", USE, target, cwd=tmp_path)
+
+
+def named(name, lines):
+    return [r for r in (Requirement(x) for x in lines if x.startswith(name)) if r.name == name]
+
+
+def librarys_torch():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    (torch,) = named("torch", project["dependencies"])
+    return torch
+
+
+def test_binder_bounds_torch_as_the_library_does():
+    packages = yaml.safe_load((ROOT / "binder" / "environment.yml").read_text())["dependencies"]
+    (conda,) = named("pytorch-cpu", packages)
+    assert conda.specifier == librarys_torch().specifier
+
+
+@pytest.mark.parametrize(
+    ("python", "wheels", "taken"),
+    [
+        ("3.11", ["2.11.0", "2.13.0", "2.14.0", "2.16.0"], "2.13.0"),
+        ("3.14", ["2.13.0", "2.13.0+cpu", "2.16.0"], "2.13.0+cpu"),  # with PyTorch's own index
+        ("3.13", ["2.10.0", "2.11.0"], "2.11.0"),  # on macOS 13
+        ("3.15", ["2.15.0", "2.16.0"], "2.15.0"),
+        ("3.16", ["2.20.0"], "2.20.0"),
+    ],
+)
+def test_every_python_has_a_torch_for_the_book(python, wheels, taken):
+    allowed = librarys_torch().specifier
+    for torch in named("torch", (ROOT / "requirements.txt").read_text().splitlines()):
+        if torch.marker is None or torch.marker.evaluate({"python_version": python}):
+            allowed &= torch.specifier
+    assert list(allowed.filter(wheels))[-1:] == [taken]
