@@ -14,7 +14,16 @@ import torch
 import posenc
 from posenc import compare as command
 from posenc import experiments, viz
-from posenc.experiments import SCHEMES, Budget, Corpus, compare, records, saved, trials
+from posenc.experiments import (
+    MORE_SCHEMES,
+    SCHEMES,
+    Budget,
+    Corpus,
+    compare,
+    records,
+    saved,
+    trials,
+)
 
 TINY = ["--steps", "2", "--length", "4", "--dim", "8", "--heads", "2", "--seeds", "2"]
 ONE = ["--schemes", "none", "--problems", "copy", "--seeds", "1"]
@@ -62,10 +71,33 @@ def test_bits_of_an_even_guess():
     assert experiments.bits(model, experiments.first_token(5)) == pytest.approx(math.log2(10))
 
 
-@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.parametrize("name", SCHEMES | MORE_SCHEMES)
 def test_schemes_start_from_the_same_weights(name):
-    blind, model = (trials.build(SCHEMES[n], 10, Budget(), 3) for n in ("none", name))
+    named = SCHEMES | MORE_SCHEMES
+    blind, model = (trials.build(named[n], 10, Budget(), 3) for n in ("none", name))
     assert all(torch.equal(w, model.state_dict()[key]) for key, w in blind.state_dict().items())
+
+
+@pytest.mark.parametrize("name", MORE_SCHEMES)
+def test_the_other_schemes_run_by_name_and_never_look_ahead(tmp_path, name):
+    with mock.patch.object(trials, "TEST_TOKENS", 64):
+        (row,) = rows_only(tmp_path, *ONE, "--dim", "16", "--schemes", name)
+        (again,) = compare(name, "copy", seeds=1, budget=Budget(4, 2, dim=16, heads=2))
+    assert not row["diverged"]
+    assert row["scores"] == again["scores"]
+    model, tokens = trials.build(MORE_SCHEMES[name], 10, Budget(), 0), torch.randint(10, (2, 20))
+    torch.testing.assert_close(model(tokens)[:, :9], model(tokens[:, :9]))
+
+
+@pytest.mark.parametrize("returned", ["[rope, posenc.ALiBi(2)]", "PerLayer([rope, None])"])
+def test_a_scheme_may_be_a_list_or_differ_by_layer(tmp_path, returned):
+    (tmp_path / "mine.py").write_text(
+        "import posenc\nfrom posenc.models import PerLayer\n"
+        f"rope = posenc.Rotary(4, layout='halves')\ndef mine(budget): return {returned}"
+    )
+    words = "--problems", "english", "--schemes", "none", "rope", f"{tmp_path / 'mine.py'}:mine"
+    rows = rows_only(tmp_path, *ONE, *words)
+    assert len({tuple(row["scores"]) for row in rows}) == 3
 
 
 def test_own_text_and_scheme_give_a_table_and_a_plot(tmp_path, capsys):

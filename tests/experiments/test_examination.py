@@ -1,3 +1,4 @@
+import re
 from dataclasses import astuple
 
 import pytest
@@ -8,7 +9,8 @@ import posenc
 from posenc.encodings.cope import CoPE
 from posenc.encodings.fire import FIRE
 from posenc.encodings.forgetting import Forgetting
-from posenc.experiments import Diagonal, examine
+from posenc.experiments import MORE_SCHEMES, Budget, Diagonal, examine
+from posenc.models import PerLayer
 
 
 class RoundsItsPositions(posenc.InputEncoding):
@@ -72,6 +74,33 @@ def test_a_list_is_judged_as_a_whole():
     assert answers([rope, alibi])[:2] == "yy"
     assert answers([posenc.Learned(128, 8), Periodic()]) == "nnnyy"
     assert answers([Forgetting(64, 2), rope])[:2] == "yn"
+
+
+def test_a_property_must_hold_in_every_layer():
+    alibi = posenc.ALiBi(2)
+    assert answers(PerLayer([alibi, alibi])) == "yyyyy"
+    assert answers(PerLayer([alibi, None])) == "yynny"
+    assert answers([alibi, PerLayer([None, Periodic()])]) == "ynnyy"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),  # a dot where it depends on untrained weights or on the head's width
+    [
+        ("xpos", "yn.yy"),
+        ("rerope", "yy.ny"),  # all far keys stand at one distance
+        ("proportional", "yy.yy"),
+        ("axial", "yy.yy"),
+        ("interleaved-mrope", "yy.yy"),
+        ("mixed", "yy.y."),
+        ("fire", "nn.yy"),
+        ("forgetting", "ynyyy"),
+        ("cope", "ynnny"),
+        ("convolution", "ny.ny"),  # only the first tokens, which read the padding, differ
+        ("timestep", "yyyyy"),
+    ],
+)
+def test_the_other_named_schemes(name, expected):
+    assert re.fullmatch(expected, answers(MORE_SCHEMES[name](Budget())))
 
 
 def test_causal_schemes_and_those_that_read_the_input():

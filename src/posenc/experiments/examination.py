@@ -1,13 +1,13 @@
 """What can be said of a scheme without training it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 
 from posenc import validate
-from posenc.experiments.probe import Probe
+from posenc.experiments.probe import Probe, by_layer
 from posenc.experiments.schemes import Encoding
 
 NEAR = 32  # how many positions the checks of invariance, symmetry and rounding look at
@@ -50,12 +50,14 @@ def examine(
     the scheme's own, or to 8 and 64. ``dim``, the width of the layer's input, defaults to the
     scheme's own, or to their product.
     """
-    probe = Probe.of(scheme, heads, head_dim, dim)
-    length = validate.whole("length", length, least=2 * NEAR)
-    try:
-        return _examined(probe.cast(torch.float64), length)
-    except RuntimeError:  # it insists on float32, as by feeding offsets.float() to a Linear
-        return _examined(probe.cast(torch.float32), length)
+    length, found = validate.whole("length", length, least=2 * NEAR), []
+    for parts in by_layer(scheme):
+        probe = Probe.of(parts, heads, head_dim, dim)
+        try:
+            found.append(_examined(probe.cast(torch.float64), length))
+        except RuntimeError:  # it insists on float32, as by feeding offsets.float() to a Linear
+            found.append(_examined(probe.cast(torch.float32), length))
+    return Examination(*map(all, zip(*map(astuple, found), strict=True)))
 
 
 def _examined(probe: Probe, length: int) -> Examination:

@@ -14,6 +14,7 @@ from posenc.call import Call
 from posenc.encodings.base import GridEncoding, InputEncoding
 from posenc.encodings.stages import AttentionEncoding
 from posenc.experiments.diagonal import Diagonal
+from posenc.models import PerLayer
 from posenc.settings import overrides
 
 
@@ -29,9 +30,10 @@ class Probe:
     dtype: torch.dtype = torch.float32
 
     @classmethod
-    def of(cls, scheme: Any, heads: int | None, head_dim: int | None, dim: int | None) -> Self:
+    def of(
+        cls, parts: list[nn.Module], heads: int | None, head_dim: int | None, dim: int | None
+    ) -> Self:
         """A size that is None is read from the scheme."""
-        parts = _parts(scheme)
         inputs = [part for part in parts if isinstance(part, InputEncoding)]
         inside = checked_schemes([part for part in parts if part not in inputs])
         # `dim` is a head's width to a scheme that changes q and k, and x's width to any other.
@@ -84,6 +86,18 @@ class Probe:
         return formula.weigh(self.inside, call)[0]
 
 
+def by_layer(scheme: Any) -> list[list[nn.Module]]:
+    """The parts that act in each layer: one list, unless a `PerLayer` is among them."""
+    parts = _parts(scheme)
+    counts = {len(part) for part in parts if isinstance(part, PerLayer)} or {1}
+    if len(counts) > 1 or 0 in counts:
+        raise ValueError(f"a PerLayer needs an entry for each layer, got {sorted(counts)} entries")
+    return [
+        _parts([part[layer] if isinstance(part, PerLayer) else part for part in parts])
+        for layer in range(counts.pop())
+    ]
+
+
 def _parts(scheme: Any) -> list[nn.Module]:
     if scheme is None:
         return []
@@ -93,7 +107,7 @@ def _parts(scheme: Any) -> list[nn.Module]:
         raise TypeError(
             f"scheme must be one for sequences, but {type(scheme).__name__} is for grids"
         )
-    if not isinstance(scheme, (InputEncoding, AttentionEncoding)):
+    if not isinstance(scheme, (InputEncoding, AttentionEncoding, PerLayer)):
         raise TypeError(
             f"scheme must be a module such as ALiBi(8), a list of them, or None; got {scheme!r:.60}"
         )
