@@ -13,6 +13,7 @@ from torch.testing import assert_close
 import posenc
 from posenc import AxialRotary, MultimodalRotary, Rotary, attention, grid_positions
 from posenc._fast import rotation
+from posenc.encodings.rotary.xpos import XPos
 
 backends = pytest.mark.parametrize("backend", ["auto", "reference"])
 layouts = pytest.mark.parametrize("layout", ["interleaved", "halves"])
@@ -174,6 +175,14 @@ def test_bad_shifts(rope, by, message):
         rope.shift(torch.randn(1, 1, 2, 8), by)
 
 
+def test_shift_compiles():
+    torch.compiler.reset()
+    rope, k = rotary(), torch.randn(1, 2, 4, 8)
+    shift = torch.compile(rope.shift, fullgraph=True, backend="aot_eager")
+    for by in (-3, 5, 2.5):
+        assert_close(shift(k, by), rope(k, [by] * 4))
+
+
 @backends
 @dynamic
 @pytest.mark.parametrize("rows", [12, 64])
@@ -249,6 +258,7 @@ def through_onnx(module, inputs):
         rotary(LONG),
         rotary(Plain(nn.Parameter(torch.tensor(2.0)), 1.5)),
         rotary(kind=OwnForward),
+        XPos(6, layout="halves", scale_base=16),
     ],
 )
 def test_recorded_graphs_work_at_other_lengths(record, rope):

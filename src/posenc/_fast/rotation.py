@@ -19,12 +19,13 @@ def turn(
 ) -> list[Tensor]:
     """Return `formula(x, cos, sin, layout)` for each of `xs`."""
     # Compilers, torch.func and gradients of the angles all need operations that return new tensors.
-    plain = runtime.readable(cos) and all(map(runtime.readable, xs))
-    if not plain or cos.requires_grad or sin.requires_grad or cos.itemsize < 4:
+    plain, recorded = runtime.readable(cos) and not (cos.requires_grad or sin.requires_grad), False
+    for x in xs:
+        plain = plain and runtime.readable(x)
+        recorded = recorded or (x.requires_grad and torch.is_grad_enabled())
+    if not plain or cos.itemsize < 4 or (recorded and runtime.transforming()):
         return [formula(x, cos, sin, layout) for x in xs]
-    if torch.is_grad_enabled() and any(x.requires_grad for x in xs):
-        if runtime.transforming():
-            return [formula(x, cos, sin, layout) for x in xs]
+    if recorded:
         return [_Turn.apply(x, cos, sin, layout, formula) for x in xs]
     table = torch.complex(cos, sin) if layout == "interleaved" else torch.cat([cos, cos], -1)
     return [_turned(x, table, sin) for x in xs]
@@ -42,7 +43,9 @@ def _turned(x: Tensor, table: Tensor, sin: Tensor) -> Tensor:
 
 def _turn_into(out: Tensor, x: Tensor, table: Tensor, sin: Tensor) -> None:
     if x.dtype == sin.dtype and not table.is_complex():
-        (a, b), (new_a, new_b) = x.chunk(2, -1), torch.mul(x, table, out=out).chunk(2, -1)
+        halves = [sin.shape[-1]] * 2
+        a, b = x.split_with_sizes(halves, -1)
+        new_a, new_b = torch.mul(x, table, out=out).split_with_sizes(halves, -1)
         new_a.addcmul_(b, sin, value=-1)
         new_b.addcmul_(a, sin)
     elif x.dtype == sin.dtype and _packed(x) and _packed(out):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from posenc import validate
 from posenc.encodings.grid import axis_widths
-from posenc.encodings.rotary.rope import KINDS, Rotary
+from posenc.encodings.rotary.rope import KINDS, Rotary, distances
 from posenc.encodings.rotary.scalings import Scaling
 from posenc.encodings.waves import Layout, frequencies
 from posenc.positions import Positions
@@ -90,7 +90,7 @@ class MultimodalRotary(Rotary):
         return len(self.sections)
 
     def shift(self, k: Tensor, by: float | Positions) -> Tensor:
-        k, by = validate.heads("k", k), validate.tensor("by", by)
+        k, by = validate.heads("k", k), distances(by)
         if by.shape == (self.axes,) == (k.shape[2],):
             raise ValueError(
                 f"by could be one distance for each axis or for each of the {self.axes} tokens; "

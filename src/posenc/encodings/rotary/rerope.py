@@ -49,12 +49,12 @@ class ReRoPE(AttentionEncoding):
         # Far off, a distance d counts as max_distance + leak * (d - max_distance).
         lead = (1 - self.leak) * self.max_distance
         with as_written(not call.fast):
-            near = self.rope(call.q, m) @ self.rope(call.k, n).mT
-            far_k = self.rope(call.k, self.leak * n).mT
+            near = self.rope(call.q, m) @ self.rope(call.k, n).transpose(2, 3)
+            far_k = self.rope(call.k, self.leak * n).transpose(2, 3)
             behind = self.rope(call.q, self.leak * m + lead) @ far_k
             ahead = self.rope(call.q, self.leak * m - lead) @ far_k
         offsets = call.offsets()
         far = torch.where((offsets < 0).to(near.device), behind, ahead)
         turned = torch.where((offsets.abs() < self.max_distance).to(near.device), near, far)
         # Swap the plain dot products for these, and keep what other schemes have added.
-        return scores + call.scale * (turned - call.q @ call.k.mT)
+        return scores + call.scale * (turned - call.q @ call.k.transpose(2, 3))

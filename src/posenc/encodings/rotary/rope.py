@@ -153,7 +153,7 @@ class Rotary(QueryKeyEncoding):
                 "shift needs turns that add up, which a dynamic scaling or a subclass's own "
                 "forward or turns does not promise; keep the keys unrotated, and rotate them anew"
             )
-        k, by = validate.heads("k", k), as_positions(validate.tensor("by", by), "by")
+        k, by = validate.heads("k", k), distances(by)
         if by.ndim == 0 or (self.axes is not None and by.shape == (self.axes,)):
             by = by.expand(1, 1) if self.axes is None else by.expand(1, 1, self.axes)
         else:
@@ -171,15 +171,14 @@ class Rotary(QueryKeyEncoding):
             with as_written(not call.fast):
                 return super().change_qk(q, k, call)
 
+        quick = call.fast and not runtime.tracing() and not overrides(self, Rotary, "rotate")
         q_length, k_length = text_lengths(call) if self.dynamic else (None, None)
         k_turns = self._table(k, call.k_positions, self.amplitude, k_length)
         if call.q_at is not None:
             q_turns = self._table(q, call.q_at, self.amplitude, q_length)
-        elif runtime.tracing() or q.shape[2] != k.shape[2] or overrides(self, Rotary, "rotate"):
+        elif not quick or q.shape[2] != k.shape[2]:
             q_turns = Turns(*(part[:, :, k.shape[2] - q.shape[2] :] for part in k_turns))
-        else:  # each token is both a query and a key
-            q_turns = k_turns
-        if call.fast and q_turns is k_turns:
+        else:  # each token is both a query and a key, so one pass can turn both
             self._check_width(q)
             q, k = rotation.turn([q, k], *k_turns, self.layout, turn)
             return q, k
@@ -221,6 +220,13 @@ class Rotary(QueryKeyEncoding):
                 f"x has head_dim {x.shape[3]}, but the encoding rotates dim={self.dim} channels; "
                 "dim must be at most head_dim"
             )
+
+
+def distances(by: float | Positions) -> Tensor:
+    """Return `by` as a tensor. Unlike in `positions`, a bare number is itself, and not a count."""
+    if type(by) in (int, float):
+        return as_positions(torch.tensor(by, dtype=torch.float64, device="cpu"), "by")
+    return as_positions(validate.tensor("by", by), "by")
 
 
 # The classes that a config can ask for. Subclasses add themselves, as this file cannot import them.
