@@ -1,7 +1,8 @@
 """Positions as people give them, turned into exact tensors."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
@@ -12,29 +13,102 @@ from posenc import runtime, validate
 Positions: TypeAlias = int | Sequence[Any] | np.ndarray | Tensor
 Device: TypeAlias = torch.device | str | None
 
+# More positions than this, which fill 2 GB, are nearly always a position mistaken for a count.
+MAX_POSITIONS = 2**28
+
 
 def is_count(positions: Any) -> bool:
     """Whether `positions` is a count n, which stands for 0..n-1."""
-    return isinstance(positions, (int, np.integer))
+    return isinstance(positions, (int, np.integer, torch.SymInt))
+
+
+def as_size(name: str, size: Any, least: int = 1) -> int:
+    """Return `size` as an int, unless it is a size being traced, which an int would freeze."""
+    if isinstance(size, torch.SymInt) or (isinstance(size, Tensor) and torch.jit.is_tracing()):
+        return cast(int, size)
+    if type(size) is int and size >= least:  # which is how torch.compile shows a free size
+        return size
+    return validate.whole(name, size, least)
+
+
+def as_shape(name: str, shape: Sequence[int]) -> tuple[int, ...]:
+    """Return the sizes of a grid's axes, each as `as_size` does."""
+    if runtime.tracing() and isinstance(shape, (tuple, list)) and shape:
+        return tuple(as_size(f"each size in {name}", size) for size in shape)
+    return validate.grid_shape(name, shape)
+
+
+def check_table(name: str, shape: Sequence[int], dim: int) -> None:
+    """Refuse a table too large to be meant. In an export, that would put a bound on the length."""
+    if not runtime.exporting():
+        validate.table_size(name, math.prod(shape), dim)
+
+
+def length_of(run: range) -> int:
+    """As `len`, which overflows on a huge range."""
+    return max(0, -((run.start - run.stop) // run.step))
+
+
+def _check_count(name: str, count: int) -> None:
+    if not runtime.exporting() and count > MAX_POSITIONS:
+        raise ValueError(
+            f"{name} asks for {count:,} positions, past the limit of {MAX_POSITIONS:,}. Ask only "
+            "for those you need: a count n means 0..n-1, and the list [n] means position n alone"
+        )
 
 
 def as_positions(positions: Positions, name: str = "positions") -> Tensor:
     """Return int64 for whole positions. Fractional ones keep the precision they came with."""
+    result = positions if isinstance(positions, Tensor) else _as_tensor(positions, name)
+    if result.is_floating_point():
+        finite = result.abs() < math.inf
+        return validate.values(
+            result, ~finite, f"{name} must be finite, but holds a NaN or an infinity"
+        )
+    if result.dtype == torch.bool or result.is_complex():
+        raise TypeError(f"{name} must be whole or fractional numbers, got {result.dtype}")
+    if result.ndim == 0 and torch.jit.is_tracing():
+        raise TypeError(
+            f"{name} could be a count or one position, because tracing turns a size into a "
+            "tensor. Pass torch.arange(n) for positions 0..n-1, or n[None] for position n alone"
+        )
+    return result.long()
+
+
+def _as_tensor(positions: Any, name: str) -> Tensor:
+    if isinstance(positions, range):
+        count, start, step = length_of(positions), positions.start, positions.step
+        _check_count(name, count)
+        return torch.arange(start, start + count * step, step, device="cpu")
     if is_count(positions):
-        return torch.arange(validate.whole(name, positions, least=0))
+        count = as_size(name, positions, least=0)
+        _check_count(name, count)
+        return torch.arange(count)
     if isinstance(positions, (float, np.floating)):
         raise TypeError(
             f"{name} is the bare number {positions}: pass [{positions}] for that one position, "
             "or an int n for positions 0..n-1"
         )
-    result = validate.tensor(name, positions)
-    if result.dtype == torch.bool or result.is_complex():
-        raise TypeError(f"{name} must be whole or fractional numbers, got {result.dtype}")
-    if not result.is_floating_point():
-        return result.long()
-    if runtime.readable(result) and not result.isfinite().all():
-        raise ValueError(f"{name} must be finite, but holds a NaN or an infinity")
+    return validate.tensor(name, positions)
+
+
+def table_positions(positions: Positions, dim: int, name: str = "positions") -> Tensor:
+    """As `as_positions`, for positions that each get `dim` values. Too many are never listed."""
+    if isinstance(positions, range):
+        check_table(name, [length_of(positions)], dim)
+    elif is_count(positions):
+        check_table(name, [as_size(name, positions, least=0)], dim)
+    result = as_positions(positions, name)
+    check_table(name, result.shape, dim)
     return result
+
+
+def has_shape(shape: Sequence[int], *choices: Sequence[int]) -> bool:
+    """As `shape in choices`, which would tie a traced length to the size of some other axis."""
+    for choice in choices:  # noqa: SIM110, a loop is quicker
+        if len(shape) == len(choice) and shape == choice:
+            return True
+    return False
 
 
 def per_token(
@@ -44,16 +118,16 @@ def per_token(
 
     A scheme with `axes` also takes coordinates, and gets them as (batch or 1, length, axes).
     """
-    if is_count(positions) and positions != length:
+    if not isinstance(positions, Tensor) and is_count(positions) and positions != length:
         raise ValueError(
             f"{name}={positions} is a count, but there are {length} tokens. "
             f"To start at {positions}, pass range({positions}, {positions} + {length})"
         )
     result = as_positions(positions, name)
     row = (length,) if axes is None else (length, axes)
-    if result.shape in ((length,), row):
+    if has_shape(result.shape, (length,), row):
         return result[None]
-    if result.shape not in ((1, length), (1, *row), (batch, *row)):
+    if not has_shape(result.shape, (batch, *row), (1, *row), (1, length)):
         raise ValueError(
             f"{name} must have shape {row} or {(batch, *row)}, with an entry for each token; "
             f"got {tuple(result.shape)}"
@@ -63,12 +137,16 @@ def per_token(
 
 def as_indices(positions: Tensor, name: str = "positions") -> Tensor:
     """Return positions as int64, for a scheme that looks them up in a table."""
-    if positions.is_floating_point() and runtime.readable(positions) and positions.frac().any():
-        raise ValueError(
-            f"{name} must be whole numbers, because they pick rows of a table; "
-            f"got {positions[positions.frac() != 0][0].item()}"
-        )
-    return positions.long()
+    indices = positions.long()
+    if not positions.is_floating_point():
+        return indices
+    fractional = positions != indices
+    return validate.values(
+        indices,
+        fractional,
+        f"{name} must be whole numbers, because they pick rows of a table",
+        lambda: f"; got {positions[fractional][0].item()}",
+    )
 
 
 def exact_device(device: torch.device) -> torch.device:
@@ -78,7 +156,14 @@ def exact_device(device: torch.device) -> torch.device:
 
 def in_float64(x: Tensor) -> Tensor:
     """Return `x` in float64, on a device that has it."""
-    return x.to(exact_device(x.device)).double()
+    return (x.cpu() if x.is_mps else x).double()
+
+
+def unrounded(number: float) -> float | Tensor:
+    """Return `number` for float64 arithmetic. An export to ONNX would round a float to 32 bits."""
+    return (
+        torch.tensor(number, dtype=torch.float64, device="cpu") if runtime.exporting() else number
+    )
 
 
 def grid_points(shape: Sequence[int], device: Device = None) -> Tensor:
@@ -92,7 +177,13 @@ def grid_positions(shape: Sequence[int], device: Device = None) -> Tensor:
 
     Pass them as the positions of flattened patches to ``AxialRotary`` or ``WindowBias``.
     """
-    return grid_points(validate.grid_shape("shape", shape), device).flatten(0, -2)
+    shape = as_shape("shape", shape)
+    if not runtime.exporting() and math.prod(shape) * len(shape) > MAX_POSITIONS:
+        raise ValueError(
+            f"shape={shape} has {math.prod(shape):,} cells, whose coordinates are past the limit "
+            f"of {MAX_POSITIONS:,} values. Give the grid's size in patches, not in pixels"
+        )
+    return grid_points(shape, device).flatten(0, -2)
 
 
 def offsets_between(q_positions: Tensor, k_positions: Tensor) -> Tensor:

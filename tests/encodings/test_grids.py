@@ -1,3 +1,4 @@
+import copy
 import math
 
 import pytest
@@ -5,6 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles import exact_sinusoid
+from safetensors.torch import load, save
+from torch import nn
 from torch.testing import assert_close
 
 from posenc import Fourier, SinusoidalGrid, axis_widths, sinusoidal, sinusoidal_grid
@@ -43,8 +46,13 @@ def test_scattered_points_get_their_cells_codes(module):
     assert_close(some.flatten(0, 1), whole[[0, 3, 2, 1], [1, 2, 4, 0]])
 
 
-def test_fourier_formula_survives_casts():
-    module = Fourier(2, 4, frequencies=[[0.1, 0.2], [-0.3, 0.7]]).half().float()
+@pytest.mark.parametrize("learnable", [False, True])
+@pytest.mark.parametrize(
+    "cast", [lambda m: m, lambda m: m.half(), lambda m: m.bfloat16().float(), lambda m: m.double()]
+)
+def test_fourier_formula_survives_casts(learnable, cast):
+    module = Fourier(2, 4, frequencies=[[0.1, 0.2], [-0.3, 0.7]], learnable=learnable)
+    cast(nn.Sequential(module))
     angles = [0.1 * 19_999_999 + 0.2 * 257, -0.3 * 19_999_999 + 0.7 * 257]
     expected = torch.tensor([f(angle) for angle in angles for f in (math.sin, math.cos)])
     assert_close(module.code([19_999_999, 257]), expected, atol=2e-7, rtol=0)
@@ -64,8 +72,43 @@ def test_fourier_dot_products_follow_the_gaussian_kernel():
 def test_fourier_can_learn():
     module = Fourier(2, 6, learnable=True)
     module(torch.zeros(1, 3, 3, 6)).sum().backward()
-    assert list(module.state_dict()) == ["frequencies"]
+    assert list(dict(module.named_parameters())) == ["frequencies"]
     assert module.frequencies.grad.abs().min() > 0
+    torch.optim.SGD(module.parameters(), lr=0.1).step()
+    assert_close(module.code([1, 0])[::2], module.frequencies[:, 0].sin())
+
+
+FAR = [[19_999_999, 257]]
+
+
+@pytest.mark.parametrize("assign", [False, True])
+@pytest.mark.parametrize("learnable", [False, True])
+def test_fourier_loads_the_saved_codes(learnable, assign):
+    saved = nn.Sequential(Fourier(2, 8, seed=1, learnable=learnable))
+    for parameter in saved.parameters():
+        parameter.detach().add_(0.01)
+    with torch.device("meta" if assign else "cpu"):
+        model = copy.deepcopy(nn.Sequential(Fourier(2, 8, learnable=learnable)))
+    model.load_state_dict(load(save(saved.half().state_dict())), assign=assign)
+    assert_close(model[0].code(FAR), saved[0].code(FAR), atol=1e-7, rtol=0)
+    assert_close(model.bfloat16()[0].code(FAR), saved[0].code(FAR), atol=1e-7, rtol=0)
+    model[0].reset_parameters()
+    assert_close(model[0].code(FAR), Fourier(2, 8).code(FAR), atol=1e-7, rtol=0)
+
+
+def test_fourier_loads_the_state_dicts_of_version_0_2():
+    model = nn.Sequential(Fourier(2, 8, seed=3), Fourier(2, 8, learnable=True))
+    trained = torch.randn(4, 2)
+    model.load_state_dict({"1.frequencies": trained})
+    assert torch.equal(model[0].code(FAR), Fourier(2, 8, seed=3).code(FAR))
+    angles = torch.tensor(FAR).double() @ trained.double().T
+    assert_close(model[1].code(FAR)[:, ::2], angles.sin().float())
+
+
+@pytest.mark.parametrize("learnable", [False, True])
+def test_fourier_refuses_a_state_dict_of_another_size(learnable):
+    with pytest.raises(RuntimeError, match="size mismatch for frequencies"):
+        Fourier(2, 8, learnable=learnable).load_state_dict(Fourier(2, 6).state_dict())
 
 
 @pytest.mark.parametrize(

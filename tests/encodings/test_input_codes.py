@@ -1,11 +1,26 @@
 """What holds for every code that is added at the input."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
-from posenc import Fourier, InputEncoding, Learned, LearnedGrid, Sinusoidal, SinusoidalGrid
+from posenc import (
+    Fourier,
+    InputEncoding,
+    Learned,
+    LearnedGrid,
+    Sinusoidal,
+    SinusoidalGrid,
+    grid_positions,
+    sinusoidal,
+    sinusoidal_family,
+)
+from posenc.encodings.convolution import Convolution
+from posenc.encodings.tables import new_table
+from posenc.encodings.timestep import Timestep
 
 SCHEMES = {
     "sinusoidal": (lambda: Sinusoidal(5), (2, 3, 5)),
@@ -13,6 +28,9 @@ SCHEMES = {
     "grid": (lambda: SinusoidalGrid(5), (2, 3, 4, 5)),
     "learned grid": (lambda: LearnedGrid((3, 4), 5), (2, 3, 4, 5)),
     "fourier": (lambda: Fourier(2, 5), (2, 3, 4, 5)),
+    "learnable fourier": (lambda: Fourier(2, 5, learnable=True), (2, 3, 4, 5)),
+    "timestep": (lambda: Timestep(5), (2, 3, 5)),
+    "convolution": (lambda: Convolution(5, 3), (2, 3, 5)),
 }
 
 
@@ -71,10 +89,84 @@ def test_follows_the_device(case):
     assert module.to("meta")(x.to("meta")).is_meta
 
 
-def test_state_dict_holds_parameters_only(case):
+def test_a_changed_setting_is_refused(case):
     module, _ = case
-    assert list(module.state_dict()) == [name for name, _ in module.named_parameters()]
-    assert not list(module.buffers())
+    names = re.findall(r"(\w+)=", repr(module))
+    assert "dim" in names
+    for name in names:
+        with pytest.raises(AttributeError, match=f"{name} is fixed"):
+            setattr(module, name, 77)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+def test_built_on_the_meta_device_then_reset(name):
+    make, shape = SCHEMES[name]
+    with torch.device("meta"):
+        module = make()
+    module.to_empty(device="cpu")
+    for tensor in (*module.parameters(), *module.buffers()):
+        tensor.detach().fill_(torch.nan)
+    x = torch.randn(shape)
+    torch.manual_seed(1)
+    if list(module.parameters()):
+        module.reset_parameters()
+    torch.manual_seed(1)
+    assert_close(module(x), make()(x))
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "shape", "positions"),
+    [
+        (Sinusoidal, (6,), (3,), [0, 1, 2]),
+        (Learned, (8, 6), (3,), [0, 1, 2]),
+        (Timestep, (6,), (3,), [0, 1, 2]),
+        (SinusoidalGrid, (6,), (1, 2), [[[0, 0], [0, 1]]]),
+        (LearnedGrid, ((1, 2), 6), (1, 2), [[[0, 0], [0, 1]]]),
+        (Fourier, (2, 6), (1, 2), [[[0, 0], [0, 1]]]),
+    ],
+)
+def test_an_override_of_code_is_used(kind, arguments, shape, positions):
+    class Doubled(kind):
+        def code(self, positions):
+            return 2 * super().code(positions)
+
+    module, x = Doubled(*arguments), torch.zeros(1, *shape, 6)
+    expected = 2 * kind.code(module, positions)[None]
+    torch.compiler.reset()
+    for call in (module, torch.compile(module, fullgraph=True, backend="eager")):
+        assert_close(call(x), expected)
+        assert_close(call(x, torch.tensor(positions)), expected)
+
+
+def test_an_override_reaches_the_cells_of_a_flat_grid():
+    class Ones(LearnedGrid):
+        def code(self, points):
+            return torch.ones(*points.shape[:-1], self.dim)
+
+    module = Ones((2, 3), 4, class_tokens=1)
+    assert_close(module(torch.zeros(1, 7, 4))[0], torch.cat([module.weight[:1], torch.ones(6, 4)]))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: grid_positions((10**5, 10**5)),
+        lambda: new_table(2 * 10**9, 64, std=1),
+        lambda: sinusoidal(range(10**30), 4),
+        lambda: sinusoidal_family(range(10**8), 512),
+        lambda: Sinusoidal(4)(torch.zeros(1, 3, 4), range(10**12)),
+        lambda: Learned(8, 4).code(10**12),
+        lambda: Learned(8, 4).resized_weight(10**12),
+        lambda: LearnedGrid((2, 2), 4).resized_weight((10**5, 10**5)),
+        lambda: Fourier(2, 10**12),
+        lambda: Fourier(1, 4).code(10**12),
+        lambda: Timestep(512).code(range(10**8)),
+        lambda: Convolution(64, 10**9),
+    ],
+)
+def test_huge_sizes_are_refused(call):
+    with pytest.raises(ValueError, match="past the limit"):
+        call()
 
 
 def test_compiles_as_one_graph(case):

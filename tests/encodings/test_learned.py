@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch.testing import assert_close
-from transformers import ViTConfig
+from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel, ViTConfig
 from transformers.models.vit.modeling_vit import ViTEmbeddings
 
 from posenc import Learned, LearnedGrid
@@ -63,6 +64,67 @@ def test_resizing_matches_vit(shape):
     expected = theirs.interpolate_pos_encoding(x, 4 * shape[0], 4 * shape[1])
     ours = LearnedGrid.from_table(theirs.position_embeddings, (4, 4), class_tokens=1)
     assert_close(ours.resized(shape)(x), expected)
+
+
+@pytest.mark.parametrize("shape", [(9, 7), (3, 2)])
+def test_antialiased_resizing_and_its_gradient_match_dinov2(shape):
+    config = Dinov2WithRegistersConfig(
+        hidden_size=12, num_hidden_layers=0, image_size=24, patch_size=4
+    )
+    theirs = Dinov2WithRegistersModel(config).embeddings
+    theirs.position_embeddings.detach().normal_()
+    x = torch.randn(1, 1 + shape[0] * shape[1], 12)
+    expected = theirs.interpolate_pos_encoding(x, 4 * shape[0], 4 * shape[1])[0]
+    ours = LearnedGrid.from_table(theirs.position_embeddings, (6, 6), class_tokens=1)
+    assert_close(ours.resized(shape, antialias=True).weight, expected)
+    (x * expected).sum().backward()
+    (x * ours.resized_weight(shape, antialias=True)).sum().backward()
+    assert_close(ours.weight.grad, theirs.position_embeddings.grad[0])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ((12,), (5,)),
+        ((12,), (1,)),
+        ((5,), (12,)),
+        ((6, 7), (4, 1)),
+        ((6, 7), (1, 4)),
+        ((6, 7), (1, 1)),
+        ((6, 1), (4, 1)),
+    ],
+)
+def test_antialiasing_matches_pillow(old, new):
+    module = LearnedGrid(old, 1, std=1)
+    image = Image.fromarray(np.atleast_2d(module.grid[..., 0].detach().numpy()))
+    size, kind = ((*new, 1), Image.BILINEAR) if len(new) == 1 else (new[::-1], Image.BICUBIC)
+    expected = torch.tensor(np.array(image.resize(size, kind))).reshape(new)
+    assert_close(module.resized(new, antialias=True).grid[..., 0], expected)
+
+
+@pytest.mark.parametrize("length", [2, 4, 11, 20])
+def test_antialiased_rows_are_means_under_a_triangle(length):
+    module, step = Learned(11, 3, std=1), 10 / (length - 1)
+    expected = []
+    for row in range(length):
+        shares = [max(0, 1 - abs(n - row * step) / max(step, 1)) for n in range(11)]
+        expected.append(
+            sum(s * w for s, w in zip(shares, module.weight, strict=True)) / sum(shares)
+        )
+    assert_close(module.resized(length, antialias=True).weight, torch.stack(expected))
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+def test_a_resized_weight_trains_the_original(antialias):
+    module = Learned(5, 2)
+    module.resized_weight(3, antialias=antialias)[1].sum().backward()
+    expected = [0, 0.25, 0.5, 0.25, 0] if antialias else [0, 0, 1, 0, 0]
+    assert module.weight.grad[:, 0].tolist() == expected
+
+
+def test_volumes_cannot_be_antialiased():
+    with pytest.raises(ValueError, match="antialias works on one axis"):
+        LearnedGrid((2, 2, 2), 4).resized((3, 3, 3), antialias=True)
 
 
 def test_volumes_resize_along_the_right_axis():

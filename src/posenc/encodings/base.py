@@ -1,20 +1,26 @@
 """The first place for position: the input. A new code subclasses one of these two."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
-from torch import Tensor, nn
+import torch
+from torch import Tensor
 
 from posenc import validate
-from posenc.positions import Positions, as_positions, grid_points, per_token
+from posenc.positions import Positions, as_positions, grid_points, has_shape, per_token
+from posenc.settings import Configured
 
 
-class InputEncoding(nn.Module, ABC):
+class InputEncoding(Configured, ABC):
     """A code that is added to each token of a sequence.
 
     A subclass writes ``code``. Calling the module as ``enc(x, positions=None)`` returns ``x`` plus
     the code, where ``x`` is ``(batch, length, dim)`` and ``positions`` is ``(length,)`` or
     ``(batch, length)``, by default ``0..length-1``.
     """
+
+    _settings: ClassVar[tuple[str, ...]] = ("dim",)
+    context = 0  # how many earlier tokens a code reads
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -24,14 +30,21 @@ class InputEncoding(nn.Module, ABC):
     def code(self, positions: Tensor) -> Tensor:
         """Return the codes of a tensor of positions, as ``(*positions.shape, dim)``."""
 
-    def code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
-        """The code that `x` gets, in its dtype and on its device. Do not write to it."""
+    def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
+        x, positions = self._checked(x, positions)
+        return x + self._code_for(x, positions)
+
+    def _code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
+        """The code that `x` gets, in its dtype and on its device.
+
+        A scheme may replace this with a shortcut, but not once a subclass has rewritten `code`.
+        """
         if positions is None:
-            positions = as_positions(x.shape[1]).to(x.device)
+            positions = torch.arange(x.shape[1], device=x.device)
         code = validate.returned("code", self.code(positions), *positions.shape, self.dim)
         return code.to(x.dtype).to(x.device)
 
-    def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
+    def _checked(self, x: Tensor, positions: Positions | None) -> tuple[Tensor, Tensor | None]:
         x = validate.floats("x", x)
         if x.ndim != 3:
             raise ValueError(
@@ -39,20 +52,18 @@ class InputEncoding(nn.Module, ABC):
                 "For one sequence, pass x[None]"
             )
         validate.width("x", x, self.dim)
-        where = None if positions is None else per_token(positions, x.shape[0], x.shape[1])
-        return x + self.code_for(x, where)
-
-    def extra_repr(self) -> str:
-        return f"dim={self.dim}"
+        return x, None if positions is None else per_token(positions, x.shape[0], x.shape[1])
 
 
-class GridEncoding(nn.Module, ABC):
+class GridEncoding(Configured, ABC):
     """A code that is added to each cell of an image, a video or a volume.
 
     A subclass writes ``code``. Calling the module as ``enc(x, positions=None)`` returns ``x`` plus
     the code, where ``x`` is ``(batch, *grid, dim)``. For a crop or for scattered points,
     ``positions`` gives each cell's coordinates, as ``(*grid, axes)`` or ``(batch, *grid, axes)``.
     """
+
+    _settings: ClassVar[tuple[str, ...]] = ("dim",)
 
     def __init__(self, dim: int) -> None:
         super().__init__()
@@ -62,27 +73,24 @@ class GridEncoding(nn.Module, ABC):
     def code(self, points: Tensor) -> Tensor:
         """Return the codes of ``(..., axes)`` coordinates, as ``(..., dim)``."""
 
-    def code_for(self, x: Tensor, points: Tensor | None) -> Tensor:
-        """The code that `x` gets, in its dtype and on its device. Do not write to it."""
-        if points is None:
-            points = grid_points(x.shape[1:-1], x.device)
-        code = validate.returned("code", self.code(points), *points.shape[:-1], self.dim)
-        return code.to(x.dtype).to(x.device)
-
     def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
         x = validate.floats("x", x)
         if x.ndim < 3:
             raise ValueError(f"x must be (batch, *grid, dim), got shape {tuple(x.shape)}")
         validate.width("x", x, self.dim)
         if positions is None:
-            return x + self.code_for(x, None)
+            return x + self._code_for(x, None)
         points, grid = as_positions(positions), x.shape[1:-1]
-        if points.shape[:-1] not in (grid, (1, *grid), x.shape[:-1]):
+        if not has_shape(points.shape[:-1], grid, x.shape[:-1], (1, *grid)):
             raise ValueError(
                 f"positions must be (*grid, axes) or (batch, *grid, axes), with grid "
                 f"{tuple(grid)} as in x; got shape {tuple(points.shape)}"
             )
-        return x + self.code_for(x, points)
+        return x + self._code_for(x, points)
 
-    def extra_repr(self) -> str:
-        return f"dim={self.dim}"
+    def _code_for(self, x: Tensor, points: Tensor | None) -> Tensor:
+        """As for `InputEncoding`."""
+        if points is None:
+            points = grid_points(x.shape[1:-1], x.device)
+        code = validate.returned("code", self.code(points), *points.shape[:-1], self.dim)
+        return code.to(x.dtype).to(x.device)

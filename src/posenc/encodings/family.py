@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from posenc import validate
+from posenc import runtime, validate
 from posenc.encodings.waves import LAYOUTS, Layout, frequencies, waves
-from posenc.positions import Device, Positions, as_positions, in_float64, is_count
+from posenc.positions import Device, Positions, in_float64, table_positions, unrounded
 
 
 def sinusoidal_family(
@@ -43,13 +43,12 @@ def sinusoidal_family(
         validate.number("noise", noise, least=0),
     )
     seed = validate.whole("seed", seed, least=0)
-    if is_count(positions):
-        validate.table_size("positions", validate.whole("positions", positions, least=0), dim)
-    points = as_positions(positions)
-    validate.table_size("positions", points.numel(), dim)
+    if noise and runtime.exporting():
+        raise ValueError("noise is drawn by NumPy, which a trace or an export cannot record")
+    points = table_positions(positions, dim)
 
-    u = in_float64(points)[..., None] - centre
-    angles = u * frequencies(dim, base, device=u.device) + phase
+    u = in_float64(points)[..., None] - unrounded(centre)
+    angles = u * frequencies(dim, base, device=u.device) + unrounded(phase)
     code = torch.exp(-decay * u.abs()) * waves(angles, dim, layout, torch.float64)
     if noise:
         code = code + noise * _noise(points, dim, seed).to(code.device)

@@ -1,17 +1,17 @@
 """One sinusoidal code for each axis of a grid, side by side."""
 
-import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from posenc import validate
+from posenc import runtime, validate
 from posenc.encodings.base import GridEncoding
+from posenc.encodings.last_table import LastTable
 from posenc.encodings.sinusoidal import sinusoidal
 from posenc.encodings.waves import LAYOUTS, Layout
-from posenc.memo import remembered
-from posenc.positions import Device, Positions, as_positions
+from posenc.positions import Device, Positions, as_positions, as_shape, check_table
+from posenc.settings import overrides
 
 
 def axis_widths(dim: int, axes: int) -> list[int]:
@@ -46,12 +46,13 @@ def sinusoidal_grid(
     The first block of channels is ``sinusoidal`` of the first coordinate, the next block of the
     second, and so on; ``axis_widths`` gives the blocks' widths. ``layout`` applies within a block.
     """
-    shape = validate.grid_shape("shape", shape)
+    shape = as_shape("shape", shape)
     widths = axis_widths(dim, len(shape))
-    validate.table_size("shape", math.prod(shape), dim)
+    check_table("shape", shape, dim)
     blocks = []
     for axis, (size, width) in enumerate(zip(shape, widths, strict=True)):
-        table = sinusoidal(size, width, base=base, layout=layout, dtype=dtype, device=device)
+        along = torch.arange(size, device=device) if runtime.tracing() else size
+        table = sinusoidal(along, width, base=base, layout=layout, dtype=dtype, device=device)
         later_axes = [1] * (len(shape) - axis - 1)
         blocks.append(table.view(size, *later_axes, width).expand(*shape, width))
     return torch.cat(blocks, dim=-1)
@@ -60,11 +61,14 @@ def sinusoidal_grid(
 class SinusoidalGrid(GridEncoding):
     """Add ``sinusoidal_grid`` to ``x``, for a grid of any size with two or more axes."""
 
+    _settings = ("dim", "base", "layout")
+
     def __init__(self, dim: int, *, base: float = 10_000.0, layout: Layout = "interleaved") -> None:
         super().__init__(dim)
         validate.one_of("layout", layout, LAYOUTS)
         self.base = validate.number("base", base, above=0)
         self.layout = layout
+        self._last = LastTable()
 
     def code(self, points: Positions, dtype: torch.dtype | None = None) -> Tensor:
         coordinates = as_positions(points).unbind(-1)
@@ -75,18 +79,20 @@ class SinusoidalGrid(GridEncoding):
         ]
         return torch.cat(blocks, dim=-1)
 
-    def code_for(self, x: Tensor, points: Tensor | None) -> Tensor:
-        if points is not None:
-            return self.code(points, x.dtype).to(x.device)
-        if x.ndim == 3:
+    def _code_for(self, x: Tensor, points: Tensor | None) -> Tensor:
+        if points is None and x.ndim == 3:
             raise ValueError(
                 f"x has shape {tuple(x.shape)}, which hides its grid. Reshape it to "
                 "(batch, height, width, dim) or pass positions; for a sequence, use Sinusoidal"
             )
-        settings = {"base": self.base, "layout": self.layout, "dtype": x.dtype, "device": x.device}
-        return remembered(
-            math.prod(x.shape[1:]), sinusoidal_grid, x.shape[1:-1], self.dim, **settings
-        )
+        if overrides(self, SinusoidalGrid, "code"):
+            return super()._code_for(x, points)
+        if points is not None:
+            return self.code(points, x.dtype).to(x.device)
+        return self._last.for_input(x, lambda: self._table(x))
 
-    def extra_repr(self) -> str:
-        return f"dim={self.dim}, base={self.base:g}, layout={self.layout!r}"
+    def _table(self, x: Tensor) -> Tensor:
+        grid, base, layout = x.shape[1:-1], self.base, self.layout
+        return sinusoidal_grid(
+            grid, self.dim, base=base, layout=layout, dtype=x.dtype, device=x.device
+        )

@@ -1,27 +1,14 @@
 """A trained row for each position (Gehring et al. 2017, arXiv:1705.03122), as in BERT and GPT-2."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from posenc import runtime, validate
 from posenc.encodings.base import InputEncoding
-from posenc.positions import Positions, as_indices, as_positions
-
-
-def new_table(*shape: int, std: float) -> nn.Parameter:
-    """A table of Gaussian rows to train."""
-    return nn.Parameter(torch.randn(shape) * validate.number("std", std, least=0))
-
-
-def resample(table: Tensor, shape: Sequence[int], align_corners: bool) -> Tensor:
-    """Interpolate a (*grid, dim) table to (*shape, dim), in at least float32."""
-    mode = ("linear", "bicubic", "trilinear")[len(shape) - 1]
-    image = table.detach().movedim(-1, 0)[None].to(torch.promote_types(table.dtype, torch.float32))
-    resized = F.interpolate(image, tuple(shape), mode=mode, align_corners=align_corners)
-    return resized[0].movedim(0, -1).to(table.dtype).contiguous()
+from posenc.encodings.tables import new_table, redraw, resample
+from posenc.positions import Positions, as_indices, as_size, check_table, table_positions
+from posenc.settings import overrides
 
 
 class Learned(InputEncoding):
@@ -31,11 +18,18 @@ class Learned(InputEncoding):
     deviation ``std``.
     """
 
+    _settings = ("max_len", "dim")
+
     def __init__(self, max_len: int, dim: int, *, std: float = 0.02) -> None:
         super().__init__(dim)
         self.max_len = validate.whole("max_len", max_len)
         validate.table_size("max_len", self.max_len, self.dim)
-        self.weight = new_table(self.max_len, self.dim, std=std)
+        self.std = validate.number("std", std, least=0)
+        self.weight = new_table(self.max_len, self.dim, std=self.std)
+
+    def reset_parameters(self) -> None:
+        """Draw the rows afresh."""
+        redraw(self.weight, self.std)
 
     @classmethod
     def from_table(cls, table: Tensor) -> "Learned":
@@ -48,31 +42,39 @@ class Learned(InputEncoding):
         module.weight = nn.Parameter(table.detach().clone())
         return module
 
-    def resized(self, max_len: int) -> "Learned":
-        """Return a new module stretched linearly to ``max_len`` rows. Both end rows are kept."""
-        max_len = validate.whole("max_len", max_len)
-        validate.table_size("max_len", max_len, self.dim)
-        module = self.from_table(resample(self.weight, [max_len], align_corners=True))
+    def resized(self, max_len: int, *, antialias: bool = False) -> "Learned":
+        """Return a new module stretched linearly to ``max_len`` rows. Both end rows are kept.
+
+        With ``antialias``, each row of a shorter table is instead a mean of the rows around it.
+        """
+        module = self.from_table(self.resized_weight(max_len, antialias=antialias))
+        module.std = self.std
         return module.requires_grad_(self.weight.requires_grad)
 
+    def resized_weight(self, max_len: int, *, antialias: bool = False) -> Tensor:
+        """Return the ``weight`` that ``resized`` would have, with gradients that reach this one.
+
+        To train one table at many lengths, write ``x + enc.resized_weight(x.shape[1])``.
+        """
+        max_len = as_size("max_len", max_len)
+        check_table("max_len", [max_len], self.dim)
+        return resample(self.weight, [max_len], align_corners=True, antialias=antialias)
+
     def code(self, positions: Positions) -> Tensor:
-        rows = as_indices(as_positions(positions))
-        if runtime.readable(rows) and rows.numel():
-            self._check_range(int(rows.min()), int(rows.max()))
+        asked = as_indices(table_positions(positions, self.dim))
+        rows = validate.values(
+            asked,
+            asked != asked.clamp(0, self.max_len - 1),
+            f"max_len={self.max_len} covers only positions 0 to {self.max_len - 1}. "
+            "Keep within that, or call .resized(n) and fine-tune",
+            lambda: f"; these run from {int(asked.min())} to {int(asked.max())}",
+        )
         return F.embedding(rows.to(self.weight.device), self.weight)
 
-    def code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
-        if positions is not None:
-            return super().code_for(x, positions)
-        self._check_range(0, x.shape[1] - 1)
-        return self.weight[: x.shape[1]].to(x.dtype)
-
-    def _check_range(self, first: int, last: int) -> None:
-        if first < 0 or last >= self.max_len:
-            raise ValueError(
-                f"positions run from {first} to {last}, but max_len={self.max_len} covers only "
-                f"0 to {self.max_len - 1}. Keep within that, or call .resized(n) and fine-tune"
-            )
-
-    def extra_repr(self) -> str:
-        return f"max_len={self.max_len}, dim={self.dim}"
+    def _code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
+        # An export must check the length when it runs, as `code` does.
+        if positions is None and not runtime.exporting() and not overrides(self, Learned, "code"):
+            length = x.shape[1]
+            if length <= self.max_len:
+                return self.weight[:length].to(x.dtype)
+        return super()._code_for(x, positions)

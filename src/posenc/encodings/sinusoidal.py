@@ -3,11 +3,21 @@
 import torch
 from torch import Tensor
 
-from posenc import validate
+from posenc import runtime, validate
 from posenc.encodings.base import InputEncoding
+from posenc.encodings.last_table import LastTable
 from posenc.encodings.waves import LAYOUTS, Layout, as_pairs, frequencies, waves
-from posenc.memo import remembered
-from posenc.positions import Device, Positions, as_positions, exact_device, in_float64, is_count
+from posenc.positions import (
+    Device,
+    Positions,
+    check_table,
+    exact_device,
+    in_float64,
+    is_count,
+    length_of,
+    table_positions,
+)
+from posenc.settings import overrides
 
 # Long tables are made in blocks of this many angles, so the float64 work stays in the cache.
 BLOCK_ANGLES = 2**16
@@ -38,33 +48,32 @@ def sinusoidal(
     """
     validate.one_of("layout", layout, LAYOUTS)
     dim, dtype = validate.whole("dim", dim), validate.float_dtype(dtype)
-    if is_count(positions):
-        count = validate.whole("positions", positions, least=0)
-        validate.table_size("positions", count, dim)
-        positions = range(count)
+    if is_count(positions) and not runtime.tracing():
+        positions = range(validate.whole("positions", positions, least=0))
     if device is None:
         device = positions.device if isinstance(positions, Tensor) else torch.get_default_device()
     omega = frequencies(dim, base, device=exact_device(torch.device(device)))
     if isinstance(positions, range):
-        validate.table_size("positions", len(positions), dim)
+        check_table("positions", [length_of(positions)], dim)
         table = _evenly_spaced(positions, omega, layout, dtype)
     else:
-        points = as_positions(positions)
-        validate.table_size("positions", points.numel(), dim)
+        points = table_positions(positions, dim)
         table = _anywhere(in_float64(points).to(omega.device), omega, layout, dtype)
     return table[..., :dim].contiguous().to(device)
 
 
-def _block_rows(rows: int, omega: Tensor) -> int:
-    """A GPU or a compiler does best with the whole table at once."""
-    whole = not omega.is_cpu or torch.compiler.is_compiling()
-    return rows if whole else max(1, BLOCK_ANGLES // len(omega))
+def _block_rows(points: Tensor, omega: Tensor) -> int | None:
+    """How many rows to make at a time. A GPU, a compiler and autograd want them all at once."""
+    if not omega.is_cpu or not runtime.readable(points) or points.requires_grad:
+        return None
+    rows = max(1, BLOCK_ANGLES // len(omega))
+    return rows if points.numel() > rows else None
 
 
 def _anywhere(points: Tensor, omega: Tensor, layout: str, dtype: torch.dtype) -> Tensor:
     """The formula as written."""
-    rows, dim = _block_rows(points.numel(), omega), 2 * len(omega)
-    if points.numel() <= rows or points.requires_grad:
+    rows, dim = _block_rows(points, omega), 2 * omega.shape[0]
+    if rows is None:
         return waves(points[..., None] * omega, dim, layout, dtype)
     table = omega.new_empty(*points.shape, dim, dtype=dtype)
     for block, some in zip(
@@ -76,9 +85,9 @@ def _anywhere(points: Tensor, omega: Tensor, layout: str, dtype: torch.dtype) ->
 
 def _evenly_spaced(run: range, omega: Tensor, layout: str, dtype: torch.dtype) -> Tensor:
     """Each block is the first block, rotated: a complex product in place of a sine and a cosine."""
-    steps = torch.arange(len(run), dtype=torch.float64, device=omega.device) * run.step
-    rows = _block_rows(len(run), omega)
-    if len(run) <= rows:
+    steps = torch.arange(length_of(run), dtype=torch.float64, device=omega.device) * run.step
+    rows = _block_rows(steps, omega)
+    if rows is None:
         return _anywhere(run.start + steps, omega, layout, dtype)
     fine = steps[:rows, None] * omega
     coarse = (run.start + steps[::rows, None]) * omega
@@ -94,14 +103,17 @@ def _evenly_spaced(run: range, omega: Tensor, layout: str, dtype: torch.dtype) -
 class Sinusoidal(InputEncoding):
     """Add the sinusoidal code to ``x``. The arguments are those of ``sinusoidal``.
 
-    The module stores no table, so it has no length limit and a cast cannot damage it.
+    The module has no weights or buffers, so it has no length limit and a cast cannot damage it.
     """
+
+    _settings = ("dim", "base", "layout")
 
     def __init__(self, dim: int, *, base: float = 10_000.0, layout: Layout = "interleaved") -> None:
         super().__init__(dim)
         validate.one_of("layout", layout, LAYOUTS)
         self.base = validate.number("base", base, above=0)
         self.layout = layout
+        self._last = LastTable()
 
     def code(
         self, positions: Positions, dtype: torch.dtype | None = None, device: Device = None
@@ -110,11 +122,11 @@ class Sinusoidal(InputEncoding):
             positions, self.dim, base=self.base, layout=self.layout, dtype=dtype, device=device
         )
 
-    def code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
+    def _code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
+        if overrides(self, Sinusoidal, "code"):
+            return super()._code_for(x, positions)
+        if positions is None and runtime.tracing():
+            positions = torch.arange(x.shape[1], device=x.device)
         if positions is not None:
             return self.code(positions, x.dtype, x.device)
-        settings = {"base": self.base, "layout": self.layout, "dtype": x.dtype, "device": x.device}
-        return remembered(x.shape[1] * self.dim, sinusoidal, x.shape[1], self.dim, **settings)
-
-    def extra_repr(self) -> str:
-        return f"dim={self.dim}, base={self.base:g}, layout={self.layout!r}"
+        return self._last.for_input(x, lambda: self.code(x.shape[1], x.dtype, x.device))

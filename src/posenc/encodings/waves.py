@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from posenc import validate
-from posenc.positions import Device
+from posenc.positions import Device, unrounded
 
 Layout: TypeAlias = Literal["interleaved", "halves"]
 LAYOUTS = ("interleaved", "halves")
@@ -18,7 +18,7 @@ def frequencies(dim: int, base: float = 10_000.0, *, device: Device = "cpu") -> 
     The result is float64. An odd ``dim`` counts its last channel as a pair.
     """
     dim, base = validate.whole("dim", dim), validate.number("base", base, above=0)
-    return base ** (torch.arange(0, dim, 2, dtype=torch.float64, device=device) / -dim)
+    return unrounded(base) ** (torch.arange(0, dim, 2, dtype=torch.float64, device=device) / -dim)
 
 
 def as_pairs(x: Tensor, layout: str) -> Tensor:
