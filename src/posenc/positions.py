@@ -15,19 +15,20 @@ Device: TypeAlias = torch.device | str | None
 
 # More positions than this, which fill 2 GB, are nearly always a position mistaken for a count.
 MAX_POSITIONS = 2**28
+_COUNTS = (int, np.integer, torch.SymInt)
 
 
 def is_count(positions: Any) -> bool:
     """Whether `positions` is a count n, which stands for 0..n-1."""
-    return isinstance(positions, (int, np.integer, torch.SymInt))
+    return isinstance(positions, _COUNTS)
 
 
 def as_size(name: str, size: Any, least: int = 1) -> int:
     """Return `size` as an int, unless it is a size being traced, which an int would freeze."""
+    if type(size) is int and size >= least:  # which is also how torch.compile shows a free size
+        return size
     if isinstance(size, torch.SymInt) or (isinstance(size, Tensor) and torch.jit.is_tracing()):
         return cast(int, size)
-    if type(size) is int and size >= least:  # which is how torch.compile shows a free size
-        return size
     return validate.whole(name, size, least)
 
 
@@ -61,9 +62,9 @@ def as_positions(positions: Positions, name: str = "positions") -> Tensor:
     """Return int64 for whole positions. Fractional ones keep the precision they came with."""
     result = positions if isinstance(positions, Tensor) else _as_tensor(positions, name)
     if result.is_floating_point():
-        finite = result.abs() < math.inf
+        bad = (result - result).isnan()  # quicker than isfinite
         return validate.values(
-            result, ~finite, f"{name} must be finite, but holds a NaN or an infinity"
+            result, bad, f"{name} must be finite, but holds a NaN or an infinity"
         )
     if result.dtype == torch.bool or result.is_complex():
         raise TypeError(f"{name} must be whole or fractional numbers, got {result.dtype}")
@@ -118,7 +119,7 @@ def per_token(
 
     A scheme with `axes` also takes coordinates, and gets them as (batch or 1, length, axes).
     """
-    if not isinstance(positions, Tensor) and is_count(positions) and positions != length:
+    if is_count(positions) and positions != length:
         raise ValueError(
             f"{name}={positions} is a count, but there are {length} tokens. "
             f"To start at {positions}, pass range({positions}, {positions} + {length})"

@@ -89,7 +89,7 @@ class SinusoidalGrid(GridEncoding):
             return super()._code_for(x, points)
         if points is not None:
             return self.code(points, x.dtype).to(x.device)
-        return self._last.for_input(x, lambda: self._table(x))
+        return self._last.for_input(x, self._table)
 
     def _table(self, x: Tensor) -> Tensor:
         grid, base, layout = x.shape[1:-1], self.base, self.layout

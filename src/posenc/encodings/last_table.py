@@ -16,11 +16,11 @@ class LastTable:
     def __init__(self) -> None:
         self._table: Tensor | None = None
 
-    def for_input(self, x: Tensor, make: Callable[[], Tensor]) -> Tensor:
-        """Return `make()`, the table for `x` of shape (batch, *grid, dim), or an equal one."""
+    def for_input(self, x: Tensor, make: Callable[[Tensor], Tensor]) -> Tensor:
+        """Return `make(x)`, the table for `x` of shape (batch, *grid, dim), or an equal one."""
         # A trace would freeze the table's size, and a CUDA graph its address.
         if not runtime.readable(x) or (x.is_cuda and torch.cuda.is_current_stream_capturing()):
-            return make()
+            return make(x)
         table, shape = self._table, x.shape[1:]
         if table is not None and table.dtype == x.dtype and table.device == x.device:
             if table.shape == shape:
@@ -29,7 +29,7 @@ class LastTable:
                 corner = table[tuple(map(slice, shape))]  # a larger table begins with a smaller
                 if corner.shape == shape:
                     return corner
-        table = make()
+        table = make(x)
         if runtime.readable(table) and table.numel() <= MAX_VALUES:
             self._table = table
         return table

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from posenc import runtime, validate
 from posenc.encodings.base import InputEncoding
 from posenc.encodings.tables import new_table, redraw, resample
-from posenc.positions import Positions, as_indices, as_size, check_table, table_positions
+from posenc.positions import Positions, as_indices, as_positions, as_size, check_table
 from posenc.settings import overrides
 
 
@@ -61,7 +61,7 @@ class Learned(InputEncoding):
         return resample(self.weight, [max_len], align_corners=True, antialias=antialias)
 
     def code(self, positions: Positions) -> Tensor:
-        asked = as_indices(table_positions(positions, self.dim))
+        asked = as_indices(as_positions(positions))
         rows = validate.values(
             asked,
             asked != asked.clamp(0, self.max_len - 1),

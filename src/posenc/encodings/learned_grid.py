@@ -118,7 +118,7 @@ class LearnedGrid(GridEncoding):
                 f"x has a grid of {tuple(x.shape[1:-1])}, but the table has shape={self.shape}, or "
                 f"{len(self.weight)} rows when flat. Call .resized(shape) for another grid"
             )
-        table = self.weight
+        table: Tensor = self.weight
         if overrides(self, LearnedGrid, "code"):
             cells = super()._code_for(x, grid_points(self.shape, x.device)).flatten(0, -2)
             table = torch.cat([table[: self.class_tokens], cells])

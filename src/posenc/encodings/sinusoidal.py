@@ -51,7 +51,7 @@ def sinusoidal(
     if is_count(positions) and not runtime.tracing():
         positions = range(validate.whole("positions", positions, least=0))
     if device is None:
-        device = positions.device if isinstance(positions, Tensor) else torch.get_default_device()
+        device = (positions if isinstance(positions, Tensor) else torch.empty(0)).device
     omega = frequencies(dim, base, device=exact_device(torch.device(device)))
     if isinstance(positions, range):
         check_table("positions", [length_of(positions)], dim)
@@ -125,8 +125,11 @@ class Sinusoidal(InputEncoding):
     def _code_for(self, x: Tensor, positions: Tensor | None) -> Tensor:
         if overrides(self, Sinusoidal, "code"):
             return super()._code_for(x, positions)
-        if positions is None and runtime.tracing():
-            positions = torch.arange(x.shape[1], device=x.device)
         if positions is not None:
             return self.code(positions, x.dtype, x.device)
-        return self._last.for_input(x, lambda: self.code(x.shape[1], x.dtype, x.device))
+        return self._last.for_input(x, self._table)
+
+    def _table(self, x: Tensor) -> Tensor:
+        length = x.shape[1]
+        positions = torch.arange(length, device=x.device) if runtime.tracing() else length
+        return self.code(positions, x.dtype, x.device)
