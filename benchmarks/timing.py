@@ -38,8 +38,11 @@ HEADER = (
 )
 
 
-def row(title: str, ours: Job, peers: Mapping[str, Job], limit: Mapping[str, Job]) -> str:
+def row(
+    title: str, ours: Job, peers: Mapping[str, Job], limit: Mapping[str, Job] | None = None
+) -> str:
     """One line of the table: medians over the rounds, with the range of each ratio."""
+    limit = limit or {}
     times = race({"ours": ours, **peers, **limit})
     cells = [title, f"{1000 * statistics.median(times['ours']):.3g}"]
     peer = min(peers, key=lambda name: statistics.median(times[name]), default=None)

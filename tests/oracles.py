@@ -41,3 +41,16 @@ def looped_attention(q, k, v, *, causal=False, mask=None, q_at=None, k_at=None, 
         total = sum(score.exp() for score, _ in terms)
         out[b, h, m] = sum(score.exp() / total * value for score, value in terms)
     return out
+
+
+def run_onnx(model, *inputs):
+    """A serialised model's output: by ONNX Runtime, or where that has no wheel, by ONNX itself."""
+    import onnx.reference
+
+    names = [value.name for value in onnx.load_from_string(model).graph.input]
+    try:
+        from onnxruntime import InferenceSession as Runner
+    except ModuleNotFoundError:
+        Runner = onnx.reference.ReferenceEvaluator
+    feed = {name: x.detach().numpy() for name, x in zip(names, inputs, strict=True)}
+    return torch.from_numpy(Runner(model).run(None, feed)[0])

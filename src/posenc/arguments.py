@@ -6,15 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from posenc import runtime, validate
-from posenc.call import Call
+from posenc.call import ENDLESS, Call
 from posenc.encodings.base import GridEncoding, InputEncoding
 from posenc.encodings.relative import OffsetBias
 from posenc.encodings.stages import AttentionEncoding
 from posenc.positions import Positions, per_token
 from posenc.settings import overrides
-
-# No text is this long, so a larger window or more sinks mean the same, and sums cannot overflow.
-ENDLESS = 2**40
 
 
 def checked_schemes(encoding: Any) -> list[AttentionEncoding]:

@@ -10,7 +10,7 @@ from posenc import arguments, formula, runtime, validate
 from posenc._fast import paths
 from posenc.cache import KVCache
 from posenc.call import Call
-from posenc.order import order_of
+from posenc.order import settle_order
 from posenc.positions import Positions
 from posenc.room import check_room
 
@@ -72,17 +72,17 @@ def attention(
     )
     v, ids = arguments.checked_values(v, call.k), arguments.checked_documents(documents, call.k)
     validate.one_of("backend", backend, ("auto", "reference", "flex"))
-    if validate.number("dropout", dropout, least=0) >= 1:
+    if dropout != 0 and validate.number("dropout", dropout, least=0) >= 1:
         raise ValueError(f"dropout must be below 1, got {dropout}")
     dtype = call.q.dtype
-    # Shortcuts branch on sizes and write in place, which these cannot follow.
-    call.fast = not (backend == "reference" or torch.jit.is_tracing() or runtime.transforming())
+    # Shortcuts depend on the sizes, which a trace would take for constants.
+    call.fast = backend != "reference" and not torch.jit.is_tracing()
     if cache is None:
         call.mask = arguments.checked_mask(mask, call.q, call.keys)
     else:
         joined = cache.join(schemes, call, v, ids, mask)
         v, ids = joined.parts[1], joined.labels.documents
-    call.reordered = order_of(call, ids)
+    settle_order(call, ids)
     if call.fast and call.q.numel() and call.k.numel():
         out = paths.attend(schemes, call, v, dropout, backend)
     else:
@@ -113,7 +113,7 @@ def attention_weights(
         schemes, q, k, causal, window, sinks, q_positions, k_positions, x, scale
     )
     call.mask = arguments.checked_mask(mask, call.q, call.keys)
-    call.reordered = order_of(call, arguments.checked_documents(documents, call.k))
+    settle_order(call, arguments.checked_documents(documents, call.k))
     check_room(call, schemes)
     with runtime.without_autocast(call.q):
         return formula.weigh(schemes, call)[0].to(call.q.dtype)

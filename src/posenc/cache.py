@@ -17,6 +17,7 @@ class Labels(NamedTuple):
     positions: Tensor | None = None
     documents: Tensor | None = None
     numbers: Tensor | None = None  # which token of the whole text it is, once some are evicted
+    counted: bool = True  # whether the positions are those numbers
 
 
 class KVCache:
@@ -58,21 +59,21 @@ class KVCache:
         new, held = call.keys, self._held
         mask = arguments.checked_mask(mask, call.q, self.length + new)
         labels = self._labelled(call, documents)
-        if all(scheme.tokenwise and not scheme.dynamic for scheme in schemes):
-            if labels.positions is None:
-                call.k_at = torch.arange(held, held + new, device=v.device)[None]
+        if self._stores_changed_keys:
+            if labels.positions is None or labels.counted:
+                call.start = self.length
             else:
                 call.k_at = labels.positions[:, held:]
             for scheme in schemes:
                 call.q, call.k = scheme.change_qk(call.q, call.k, call)
-            call.qk_changed = True
+            call.start, call.qk_changed = 0, True
 
         parts = [call.k, v] if call.x is None else [call.k, v, call.x[:, None]]
         if not self.length:
             self._slots = [x.new_empty(*x.shape[:2], self.capacity, x.shape[3]) for x in parts]
         if held + new <= self.capacity:
             self._write(parts, held, call.q)
-            parts, kept = [slot[:, :, : held + new] for slot in self._slots], None
+            parts, kept = [slot.narrow(2, 0, held + new) for slot in self._slots], None
         else:
             kept = self._still_needed(call, labels.documents, held + new)
             pairs = zip(self._slots, parts, strict=True)
@@ -89,11 +90,12 @@ class KVCache:
         self._held, self._labels = tokens, labels
         if kept is not None:
             counting = torch.arange(tokens, device=kept.device)[None]
-            positions, documents, numbers = labels
+            positions, documents, numbers, counted = labels
             self._labels = Labels(
                 (counting if positions is None else positions)[:, kept],
                 None if documents is None else documents[:, kept],
                 (counting if numbers is None else numbers)[:, kept],
+                counted,
             )
             self._write([x.index_select(2, kept) for x in parts], 0, parts[0])
             self._held = len(kept)
@@ -118,11 +120,14 @@ class KVCache:
                 f"the {name} changed from {self._setup[name]} to {setup[name]} while the cache held "
                 "tokens. Give each layer a cache of its own, and clear() it for a new text"
             )
-        self._setup = setup
+        if not self.length:
+            self._setup = setup
+            self._stores_changed_keys = all(s.tokenwise and not s.dynamic for s in schemes)
 
     def _labelled(self, call: Call, documents: Tensor | None) -> Labels:
         """The labels of the tokens held, followed by the new ones'."""
-        (positions, earlier, numbers), given = self._labels, call.k_at
+        (positions, earlier, numbers, counted), given = self._labels, call.k_at
+        counted = counted and given is None and documents is None
         if positions is None and given is None and documents is None:
             return self._labels
         steps = torch.arange(call.keys, device=call.k.device)[None]
@@ -133,7 +138,7 @@ class KVCache:
         if given is None:
             given = _carried_on(positions, documents, steps)
         numbers = None if numbers is None else _appended(numbers, self.length + steps)
-        return Labels(_appended(positions, given), documents, numbers)
+        return Labels(_appended(positions, given), documents, numbers, counted)
 
     def _still_needed(self, call: Call, documents: Tensor | None, tokens: int) -> Tensor:
         """The tokens that a later query may see: each document's first few and last few."""
@@ -160,7 +165,7 @@ class KVCache:
             if q.requires_grad or x.requires_grad:  # autograd needs the old contents as they were
                 self._slots[index] = slot.slice_scatter(x, 2, start, stop)
             else:
-                slot[:, :, start:stop] = x
+                slot.narrow(2, start, stop - start).copy_(x)
 
 
 class Joined(NamedTuple):

@@ -8,6 +8,9 @@ from torch import Tensor
 
 from posenc.positions import offsets_between
 
+# No text is this long, so a larger window or more sinks mean the same, and sums cannot overflow.
+ENDLESS = 2**52
+
 
 class Order(NamedTuple):
     """Each token's document, and its place in it: what decides who comes before whom.
@@ -48,7 +51,9 @@ class Call:
     x: Tensor | None = None
     q_at: Tensor | None = None  # the positions, if the caller gave them
     k_at: Tensor | None = None
+    start: int = 0  # the first key's position, if they did not
     reordered: Order | None = None  # unless the keys are one text, and the queries its last tokens
+    packed: bool = False  # whether there are documents
     seen: Tensor | None = None  # (batch or 1, keys): those that some query may see; None for all
     visible: Tensor | None = None
     qk_changed: bool = False  # whether change_qk has been applied already, as by a cache
@@ -73,7 +78,7 @@ class Call:
             return self.k_at
         if self.reordered is not None:
             return self.reordered.k_places
-        return torch.arange(self.keys, device=self.k.device)[None]
+        return torch.arange(self.start, self.start + self.keys, device=self.k.device)[None]
 
     @property
     def q_positions(self) -> Tensor:
@@ -85,7 +90,8 @@ class Call:
 
     def on_a_line(self) -> tuple[Tensor, Tensor]:
         """The queries' and keys' positions, for a scheme that takes one number for each token."""
-        queries, keys = self.q_positions, self.k_positions
+        keys = self.k_positions
+        queries = keys[:, self.keys - self.queries :] if self.q_at is None else self.q_at
         if queries.ndim > 2 or keys.ndim > 2:
             raise ValueError(
                 "the positions are coordinates, which a scheme for sequences cannot use; "

@@ -42,15 +42,16 @@ def weigh(schemes: Schemes, call: Call) -> tuple[Tensor, Call]:
 
 def score(schemes: Schemes, call: Call) -> tuple[Tensor, Call]:
     sees = visible(call)
-    call = replace(call, visible=sees, seen=sees.any(2).any(1))
-    q, k = call.q, _unless_unseen(call.k, call)
-    if call.x is not None:
-        call.x = call.x.where(sees.any(2).any(1)[..., None], 0)
+    seen = sees.any(2).any(1)
+    call = replace(call, visible=sees, seen=seen)
+    call.k = _unless_unseen(call.k, call)
+    call.x = None if call.x is None else call.x.where(seen[..., None], 0)
+    q, k = call.q, call.k
     if not call.qk_changed:
         for scheme in schemes:
             q, k = scheme.change_qk(q, k, call)
     call.q, call.k = _widened(q, call), _widened(k, call)
-    scores = call.scale * call.q @ call.k.mT
+    scores = call.scale * call.q @ call.k.transpose(2, 3)
     for scheme in schemes:
         scores = scheme.change_scores(scores, call)
     return scores, call

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from posenc import runtime, validate
-from posenc.call import Call, Order
+from posenc.call import ENDLESS, Call, Order
 
 AMBIGUOUS = (
     "q_positions do not say where the queries stand among the keys, because positions repeat or "
@@ -14,10 +14,24 @@ AMBIGUOUS = (
 SEARCHED_AT_ONCE = 256  # queries, so that the search for their own keys needs no whole matrix
 
 
-def order_of(call: Call, documents: Tensor | None) -> Order | None:
-    """The order of the tokens, or None if the keys are one text and the queries its last tokens."""
-    if documents is None:
-        return _by_position(call) if _needs_placing(call) else None
+def settle_order(call: Call, documents: Tensor | None) -> None:
+    """Set `call.reordered`, unless the keys are one text and the queries its last tokens."""
+    if documents is not None and call.keys:
+        call.reordered, call.packed = _by_document(call, documents), True
+    elif call.q_at is not None and (call.causal or call.window is not None) and call.keys:
+        if call.k_at is None and _stand_last(call, call.q_at):
+            call.q_at = None
+        else:
+            call.reordered = _by_position(call)
+
+
+def _stand_last(call: Call, q_at: Tensor) -> bool:
+    """Whether these are the positions that the queries would have had anyway."""
+    plain = runtime.readable(q_at) and not q_at.is_floating_point() and call.queries <= call.keys
+    return plain and torch.equal(q_at, _last_keys(call))
+
+
+def _by_document(call: Call, documents: Tensor) -> Order:
     documents = documents.expand(_rows(call, documents), -1)
     places = places_in(documents)
     if call.q_at is None:
@@ -48,10 +62,6 @@ def places_in(documents: Tensor) -> Tensor:
     return torch.empty_like(grouped).scatter(1, grouped, index - starts)
 
 
-def _needs_placing(call: Call) -> bool:
-    return call.q_at is not None and (call.causal or call.window is not None) and call.keys > 0
-
-
 def _by_position(call: Call) -> Order:
     """Distinct positions give the order. If they repeat, the keys are in order as they stand."""
     assert call.q_at is not None
@@ -70,7 +80,7 @@ def _by_position(call: Call) -> Order:
 
     # Hidden keys, such as a cache's empty slots, may carry any position: move them to the far end.
     used, whole = _unmasked(call), not (q_at.is_floating_point() or k_at.is_floating_point())
-    in_use = k_at.where(used, 2**40 + index)
+    in_use = k_at.where(used, ENDLESS + index)
     in_sequence = _follows(call, k_at) & ~_distinct(k_at)
     by_position = _distinct(in_use) & ~in_sequence
     if runtime.readable(by_position) and not by_position:

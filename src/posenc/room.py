@@ -4,7 +4,6 @@ import torch
 
 from posenc import runtime
 from posenc.call import Call
-from posenc.encodings.relative import OffsetBias, ScoreEncoding
 from posenc.formula import Schemes
 
 COPIES = 6  # of the scores, that the formula holds at its peak
@@ -13,13 +12,10 @@ SURELY_FITS = 2**28  # bytes
 
 def check_room(call: Call, schemes: Schemes) -> None:
     """Raise if the formula, run on the whole call, would need more memory than the device has."""
-    if not runtime.readable(call.q):
+    if not (runtime.readable(call.q) and call.keys):
         return
-    (batch, heads, queries, head_dim), copies = call.q.shape, COPIES
-    if any(at is not None and at.is_floating_point() for at in (call.q_at, call.k_at)):
-        vectors = (isinstance(s, ScoreEncoding) and not isinstance(s, OffsetBias) for s in schemes)
-        copies += 3 * head_dim * any(vectors)  # no two pairs share an offset
-    needed = batch * heads * queries * call.keys * max(4, call.q.itemsize) * copies
+    batch, heads, queries, _ = call.q.shape
+    needed = batch * queries * call.keys * floats_per_pair(call, schemes) * max(4, call.q.itemsize)
     if needed > SURELY_FITS and needed > (total := memory_of(call.q.device)):
         whole = [type(scheme).__name__ for scheme in schemes if not scheme.in_pieces]
         way_out = f"set in_pieces = True on {whole[0]} if it allows" if whole else None
@@ -28,6 +24,11 @@ def check_room(call: Call, schemes: Schemes) -> None:
             f"about {needed / 1e9:,.0f} GB, but the device has {total / 1e9:,.0f} GB. Pass fewer "
             f"queries at a time, or {way_out or 'call attention with its default backend'}"
         )
+
+
+def floats_per_pair(call: Call, schemes: Schemes) -> int:
+    """About how many numbers the formula holds for each query and key."""
+    return COPIES * call.q.shape[1] + sum(scheme.floats_per_pair(call) for scheme in schemes)
 
 
 def memory_of(device: torch.device) -> int:

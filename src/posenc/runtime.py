@@ -5,16 +5,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling, is_exporting
+from torch.func import debug_unwrap
+from torch.jit import is_tracing
 
 
 def exporting() -> bool:
     """Whether this call is being recorded, to run later at any length and without Python."""
-    return torch.compiler.is_exporting() or torch.jit.is_tracing()
+    return is_exporting() or is_tracing()
 
 
 def tracing() -> bool:
     """Whether this call is being compiled or exported."""
-    return torch.compiler.is_compiling() or torch.jit.is_tracing()
+    return is_compiling() or is_tracing()
 
 
 def transforming() -> bool:
@@ -30,7 +33,7 @@ def transforming() -> bool:
 
 def known(fact: bool) -> bool:
     """Whether a fact about sizes holds at every length that the graph being traced will serve."""
-    if not torch.compiler.is_compiling():
+    if not is_compiling():
         return fact
     from torch.fx.experimental.symbolic_shapes import statically_known_true  # slow to import
 
@@ -40,7 +43,16 @@ def known(fact: bool) -> bool:
 def readable(x: Tensor) -> bool:
     """Whether Python may look at the values of `x`, and act on what it finds."""
     plain = not tracing() and type(x) in (Tensor, torch.nn.Parameter) and not x.is_meta
-    return plain and torch.func.debug_unwrap(x, recurse=False) is x
+    return plain and debug_unwrap(x) is x
+
+
+def transformed(*tensors: Tensor) -> bool:
+    """Whether torch.func has hold of any of these: quicker to ask than `transforming`."""
+    if not is_compiling():
+        for x in tensors:
+            if debug_unwrap(x) is not x:
+                return True
+    return False
 
 
 def autocasting(x: Tensor) -> bool:

@@ -109,8 +109,8 @@ def floats(name: str, value: Any) -> Tensor:
 
 def heads(name: str, value: Any) -> Tensor:
     """Return `value` as floats of shape (batch, heads, length, head_dim)."""
-    x = floats(name, value)
-    if x.ndim != 4 or x.shape[1] == 0 or x.shape[3] == 0:
+    x = value if isinstance(value, Tensor) and value.is_floating_point() else floats(name, value)
+    if len(shape := x.shape) != 4 or shape[1] == 0 or shape[3] == 0:
         raise ValueError(
             f"{name} must be (batch, heads, length, head_dim), got shape {tuple(x.shape)}"
         )
@@ -128,7 +128,7 @@ def width(name: str, x: Tensor, dim: int) -> None:
 
 def head_count(q: Tensor, built_for: int) -> None:
     """Check that a scheme has numbers for each head of `q`, or one set for all."""
-    if built_for not in (1, q.shape[1]):
+    if built_for != 1 and built_for != q.shape[1]:
         raise ValueError(
             f"q has {q.shape[1]} heads, but the encoding was built for {built_for}; "
             "the two must match"

@@ -79,10 +79,10 @@ def _obstacles(call: Call, v: Tensor, dropout: float, listing: Listing) -> dict[
 
 def _score_mod(call: Call, spans: Spans, listing: Listing) -> Mod | None:
     """Every scheme's term in the score: find the row for query i and key j, and read it."""
-    if listing.located is None:
+    if listing is tables.NO_TERMS:
         return None
     (batch, heads), (bias, keys, _) = call.q.shape[:2], listing.terms
-    first, rows, (q_at, k_at) = listing.first, listing.rows, listing.located
+    first, rows, (q_at, k_at) = listing.first, listing.rows, listing.positions(call)
     if call.counted and bias is not None and bias.requires_grad and keys is None:
         # Each score adds its gradient to its row atomically. Unclip the table, or all the far keys
         # would queue for its two end rows.

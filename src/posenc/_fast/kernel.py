@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from posenc import runtime
+
 
 def takes(q: Tensor, v: Tensor, dropout: float) -> bool:
     """Whether there is a fused kernel for these. If not, PyTorch quietly builds the whole matrix."""
@@ -15,16 +17,25 @@ def takes(q: Tensor, v: Tensor, dropout: float) -> bool:
     return not q.is_mps and aligned and q.dtype != torch.float64
 
 
-def run(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
+def run(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None,
+    scale: float,
+    dropout: float = 0.0,
+    is_causal: bool = False,
+) -> Tensor:
     """Attend, given a boolean `mask` or a term to add in at least float32."""
     if not q.is_cpu:
-        return on_gpu(q, k, v, mask, **options)
-    if q.shape[1] == k.shape[1]:
-        return F.scaled_dot_product_attention(q, k, v, mask, **options)
-    return F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True, **options)
+        return _on_gpu(q, k, v, mask, scale=scale, dropout_p=dropout, is_causal=is_causal)
+    grouped = not runtime.known(q.shape[1] == k.shape[1])
+    return F.scaled_dot_product_attention(
+        q, k, v, mask, dropout, is_causal, scale=scale, enable_gqa=grouped
+    )
 
 
-def on_gpu(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
+def _on_gpu(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any) -> Tensor:
     """A GPU has several kernels, each with its own demands. Meet them all."""
     k, v = ungrouped(k, q), ungrouped(v, q)  # only some take groups; the fallback is quadratic
     if mask is None:

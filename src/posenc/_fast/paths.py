@@ -1,8 +1,7 @@
 """The choice of path. Each gives the result of `formula.attend`, and is tested against it."""
 
 import math
-from dataclasses import replace
-from typing import cast
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,7 +11,7 @@ from posenc._fast import flex, fused, kernel, pieces, tables
 from posenc._fast.blocked import op as blocked
 from posenc._fast.spans import seen_keys
 from posenc.call import Call
-from posenc.encodings.relative import OffsetBias, ScoreEncoding
+from posenc.encodings.relative import OffsetBias
 from posenc.encodings.stages import LATER_STAGES, AttentionEncoding
 from posenc.formula import Schemes
 from posenc.room import check_room
@@ -30,9 +29,11 @@ def attend(schemes: Schemes, call: Call, v: Tensor, dropout: float, backend: str
     if not _may_have_unseen_keys(call):
         return _attend(schemes, call, v, dropout, backend)
     if _any_harm_would_show(schemes, call, v):
-        out = _attend(schemes, replace(call), v, dropout, backend)
-        if math.isfinite(out.sum().item()):
+        given = call.q, call.k, call.qk_changed
+        out = _attend(schemes, call, v, dropout, backend)
+        if runtime.readable(out) and math.isfinite(out.sum().item()):
             return out
+        call.q, call.k, call.qk_changed = given
     by_head = seen_keys(call)
     call.seen = by_head.any(1)
     if by_head.shape[1] > 1:
@@ -52,10 +53,11 @@ def _may_have_unseen_keys(call: Call) -> bool:
 
 def _any_harm_would_show(schemes: Schemes, call: Call, v: Tensor) -> bool:
     """Whether a look at the output can stand in for copying all the keys and values."""
-    if not (v.is_cpu and runtime.readable(v)):
+    if not v.is_cpu or runtime.tracing():
         return False
-    if any(scheme.dynamic or not scheme.tokenwise for scheme in schemes):
-        return False
+    for scheme in schemes:
+        if scheme.dynamic or not scheme.tokenwise:  # it has to know which keys count
+            return False
     if not torch.is_grad_enabled():
         return True
     learned = (parameter for scheme in schemes for parameter in scheme.parameters())
@@ -63,38 +65,47 @@ def _any_harm_would_show(schemes: Schemes, call: Call, v: Tensor) -> bool:
 
 
 def _attend(schemes: Schemes, call: Call, v: Tensor, dropout: float, backend: str) -> Tensor:
-    if not call.qk_changed:
-        q, k = call.q, call.k
-        for scheme in schemes:
+    q, k, later = call.q, call.k, []
+    for scheme in schemes:
+        if not call.qk_changed:
             q, k = scheme.change_qk(q, k, call)
-        call.q, call.k, call.qk_changed = q, k, True
-    if call.q.stride(3) * call.k.stride(3) * v.stride(3) != 1:  # which no fused kernel takes
-        call.q, call.k, v = call.q.contiguous(), call.k.contiguous(), v.contiguous()
-    later = [scheme for scheme in schemes if overrides(scheme, AttentionEncoding, *LATER_STAGES)]
+        if overrides(scheme, AttentionEncoding, *LATER_STAGES):
+            later.append(scheme)
+    if q.stride(3) * k.stride(3) * v.stride(3) != 1:  # which no fused kernel takes
+        q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
+    call.q, call.k, call.qk_changed = q, k, True
     if backend == "flex":
         return flex.attend(later, call, v, dropout)
-    if not later and _needs_no_matrix(call):
-        if kernel.takes(call.q, v, dropout) or _is_small(later, call):
+    transformed = runtime.transformed(q, k, v)
+    if not (later or transformed) and _needs_no_matrix(call):
+        if kernel.takes(q, v, dropout) or _is_small(later, call):
             return fused.plain(call, v, dropout)
+    # An exported graph has to serve every length, without Python.
+    path = _as_written if transformed or runtime.exporting() else _with_a_matrix
+    if not runtime.autocasting(v):
+        return path(later, call, v, dropout)
     with runtime.without_autocast(v):
-        if runtime.exporting():  # whose graph has to serve every length, without Python
-            return formula.attend(later, call, v, dropout)
-        return _with_a_matrix(later, call, v, dropout)
+        return path(later, call, v, dropout)
 
 
 def _with_a_matrix(schemes: Schemes, call: Call, v: Tensor, dropout: float) -> Tensor:
     """Whole if it is small, and otherwise part by part."""
     small = _is_small(schemes, call)
+    if not small and runtime.transforming():
+        return _as_written(schemes, call, v, dropout)
     if tables.listable(schemes):
-        listed = cast(list[ScoreEncoding], schemes)
-        if small and schemes and call.counted and call.reordered is None and _all_biases(schemes):
+        listed: Any = schemes
+        if small and _all_biases(schemes) and tables.counts_the_keys(schemes, call):
             return fused.with_line(listed, call, v, dropout)
         if (listing := tables.listing(listed, call, v)) is not None:
             return (fused if small else blocked).attend(call, v, dropout, listing)
-    if small or not _can_be_cut(schemes, call):
-        check_room(call, schemes)
-        return formula.attend(schemes, call, v, dropout)
-    return pieces.attend(schemes, call, v, dropout)
+    path = _as_written if small or not _can_be_cut(schemes, call) else pieces.attend
+    return path(schemes, call, v, dropout)
+
+
+def _as_written(schemes: Schemes, call: Call, v: Tensor, dropout: float) -> Tensor:
+    check_room(call, schemes)
+    return formula.attend(schemes, call, v, dropout)
 
 
 def _needs_no_matrix(call: Call) -> bool:
@@ -103,7 +114,8 @@ def _needs_no_matrix(call: Call) -> bool:
         return False
     if not call.causal or runtime.known(call.queries == 1):
         return True
-    return call.mask is None and runtime.known(call.queries == call.keys)
+    # It also scales after hiding, which turns -inf into +inf or NaN unless the scale is positive.
+    return call.mask is None and call.scale > 0 and runtime.known(call.queries == call.keys)
 
 
 def _is_small(schemes: Schemes, call: Call) -> bool:
@@ -113,13 +125,16 @@ def _is_small(schemes: Schemes, call: Call) -> bool:
     if call.window is not None or call.reordered is not None:
         if not known(batch * heads * keys < MANY_KEYS):
             return False
-    elif schemes and known(queries * keys <= SHORT_TEXT_SCORES) and _all_biases(schemes):
+    if known(queries < LARGE_QUERIES) or known(batch * heads * queries * keys < LARGE_SCORES):
         return True
-    return known(queries < LARGE_QUERIES) or known(batch * heads * queries * keys < LARGE_SCORES)
+    return known(queries * keys <= SHORT_TEXT_SCORES) and _all_biases(schemes)
 
 
 def _all_biases(schemes: Schemes) -> bool:
-    return all(isinstance(scheme, OffsetBias) and not scheme.axes for scheme in schemes)
+    for scheme in schemes:
+        if not isinstance(scheme, OffsetBias):
+            return False
+    return len(schemes) > 0
 
 
 def _can_be_cut(schemes: Schemes, call: Call) -> bool:

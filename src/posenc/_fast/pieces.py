@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from posenc import formula
 from posenc._fast.cuts import Cut, cuts
 from posenc._fast.spans import spans_of
 from posenc.call import Call, Order
-from posenc.encodings.relative import OffsetBias, ScoreEncoding
+from posenc.room import floats_per_pair
 
-# A piece has about this many scores: to stay near a CPU's cache, or to fill a GPU.
-CPU_SCORES, GPU_SCORES, MOST_QUERIES = 2**21, 2**24, 128
+# A piece holds about this many numbers: to stay near a CPU's cache, or to fill a GPU.
+CPU_FLOATS, GPU_FLOATS, MOST_QUERIES = 2**24, 2**27, 128
 # Keys are handed out in tiles, since the gradient of a plain slice is as large as the whole.
 TILE = 256
 
@@ -28,6 +29,7 @@ def attend(schemes: formula.Schemes, call: Call, v: Tensor, dropout: float) -> T
     mask = None if call.mask is None else spans.sort(call.mask, 3)
     k_tiles, v_tiles = (spans.sort(x, 2).split(TILE, 2) for x in (call.k, v))
     x_tiles = None if call.x is None else spans.sort(call.x, 1).split(TILE, 1)
+    written = _Formula(schemes)
 
     def piece(cut: Cut, q: Tensor) -> Tensor:
         rows, runs = cut.queries, cut.runs or (slice(0, 1),)  # a key, even if it is hidden
@@ -45,7 +47,8 @@ def attend(schemes: formula.Schemes, call: Call, v: Tensor, dropout: float) -> T
             part.x = _joined(x_tiles, runs, 1)
         if mask is not None:
             part.mask = mask.expand(-1, -1, call.queries, call.keys)[:, :, rows, keys]
-        return formula.attend(schemes, part, _joined(v_tiles, runs, 2), dropout)
+        arguments = part, _joined(v_tiles, runs, 2), dropout
+        return torch.func.functional_call(written, written.weights, arguments)
 
     work = zip(cuts(bounds, size), call.q.split(size, 2), strict=True)
     if not torch.is_grad_enabled():
@@ -53,12 +56,21 @@ def attend(schemes: formula.Schemes, call: Call, v: Tensor, dropout: float) -> T
     return torch.cat([checkpoint(piece, *job, use_reentrant=False) for job in work], dim=2)
 
 
+class _Formula(nn.Module):
+    """Runs with the weights that the schemes have now, even if they are swapped before backward."""
+
+    def __init__(self, schemes: formula.Schemes) -> None:
+        super().__init__()
+        self.schemes = nn.ModuleList(schemes)
+        self.weights = dict(self.named_parameters()) | dict(self.named_buffers())
+
+    def forward(self, call: Call, v: Tensor, dropout: float) -> Tensor:
+        return formula.attend(cast(formula.Schemes, self.schemes), call, v, dropout)
+
+
 def _queries_at_once(schemes: formula.Schemes, call: Call, keys: int) -> int:
-    batch, heads, _, head_dim = call.q.shape
-    room = CPU_SCORES if call.q.is_cpu else GPU_SCORES
-    if any(isinstance(s, ScoreEncoding) and not isinstance(s, OffsetBias) for s in schemes):
-        room = 4 * room // head_dim  # at irregular positions, a vector for each pair
-    return max(1, min(MOST_QUERIES, room // (batch * heads * max(1, min(keys, call.keys)))))
+    floats = call.q.shape[0] * max(1, min(keys, call.keys)) * floats_per_pair(call, schemes)
+    return max(1, min(MOST_QUERIES, (CPU_FLOATS if call.q.is_cpu else GPU_FLOATS) // floats))
 
 
 def _joined(tiles: Sequence[Tensor], runs: Sequence[slice], axis: int) -> Tensor:

@@ -1,6 +1,6 @@
 """RoPE's rotation without the formula's temporary tensors, in about one pass over memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,25 +10,30 @@ from posenc import runtime
 
 # Half-precision inputs are widened this many values at a time, so the copies stay in the cache.
 BLOCK_VALUES = 2**19
+FEW_VALUES = 2**14
 
 Formula = Callable[[Tensor, Tensor, Tensor, str], Tensor]
 
 
-def turn(
-    xs: Sequence[Tensor], cos: Tensor, sin: Tensor, layout: str, formula: Formula
-) -> list[Tensor]:
-    """Return `formula(x, cos, sin, layout)` for each of `xs`."""
-    # Compilers, torch.func and gradients of the angles all need operations that return new tensors.
-    plain, recorded = runtime.readable(cos) and not (cos.requires_grad or sin.requires_grad), False
-    for x in xs:
-        plain = plain and runtime.readable(x)
-        recorded = recorded or (x.requires_grad and torch.is_grad_enabled())
-    if not plain or cos.itemsize < 4 or (recorded and runtime.transforming()):
-        return [formula(x, cos, sin, layout) for x in xs]
+def turn(x: Tensor, cos: Tensor, sin: Tensor, layout: str, formula: Formula) -> Tensor:
+    """Return `formula(x, cos, sin, layout)`. Not for use while tracing."""
+    recorded = x.requires_grad and torch.is_grad_enabled()
+    # torch.func and gradients of the angles need operations that return new tensors.
+    learned = cos.requires_grad or sin.requires_grad
+    plain = type(x) is Tensor and cos.itemsize >= 4 and not runtime.transformed(x, cos)
+    if learned or not plain or (recorded and runtime.transforming()):
+        return formula(x, cos, sin, layout)
     if recorded:
-        return [_Turn.apply(x, cos, sin, layout, formula) for x in xs]
+        return _Turn.apply(x, cos, sin, layout, formula)
     table = torch.complex(cos, sin) if layout == "interleaved" else torch.cat([cos, cos], -1)
-    return [_turned(x, table, sin) for x in xs]
+    return _turned(x, table, sin)
+
+
+def turn_both(q: Tensor, k: Tensor, *how: Any) -> tuple[Tensor, Tensor]:
+    """For a few tokens, an operator costs more than its arithmetic, so one set serves both."""
+    if q.numel() > FEW_VALUES:
+        return turn(q, *how), turn(k, *how)
+    return turn(torch.cat([q, k], 1), *how).split_with_sizes([q.shape[1], k.shape[1]], 1)
 
 
 def _turned(x: Tensor, table: Tensor, sin: Tensor) -> Tensor:
@@ -75,9 +80,9 @@ class _Turn(torch.autograd.Function):
     ) -> Tensor:
         ctx.save_for_backward(cos, sin)
         ctx.how = layout, formula
-        return turn([x], cos, sin, layout, formula)[0]
+        return turn(x, cos, sin, layout, formula)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None, None]:
         cos, sin = ctx.saved_tensors
-        return turn([grad], cos, -sin, *ctx.how)[0], None, None, None, None
+        return turn(grad, cos, -sin, *ctx.how), None, None, None, None

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from posenc import runtime
-from posenc.call import Call, Order
+from posenc.call import ENDLESS, Call, Order
 
 QUERIES_AT_ONCE = 512  # where a mask has to be read row by row
 
@@ -35,13 +35,16 @@ class Spans(NamedTuple):
 
 
 def spans_of(call: Call) -> Spans:
-    if call.reordered is not None:
+    if call.reordered is None:
+        own = torch.arange(call.keys - call.queries, call.keys, device=call.q.device)[None]
+    elif call.k_at is None and not call.packed:  # only the queries have moved
+        own = call.reordered.q_places
+    else:
         return _search(call, call.reordered)
-    own = torch.arange(call.keys - call.queries, call.keys, device=call.q.device)
-    reach = call.keys + call.queries if call.window is None else call.window
+    reach = ENDLESS if call.window is None else call.window
     stop = own + (1 if call.causal else reach)
     sinks = stop.clamp(max=call.sinks) if call.causal else torch.full_like(own, call.sinks)
-    return Spans(torch.stack([own + (1 - reach), stop, 0 * own, sinks]).clamp(0, call.keys)[None])
+    return Spans(torch.stack([own + (1 - reach), stop, 0 * own, sinks], 1).clamp_(0, call.keys))
 
 
 def covers(bounds: Tensor, keys: Tensor, sinks: bool = True) -> Tensor:

@@ -20,11 +20,17 @@ MAX_UNSEEN_REACH = 2**16  # a table may be listed whole, without a look at the p
 class Listing(NamedTuple):
     """The terms for `rows` offsets in a run, from `first` on. Offsets outside take the end rows."""
 
-    terms: Terms = Terms()
-    first: int = 0
-    rows: int = 1
-    located: tuple[Tensor, Tensor] | None = None  # the queries' and keys' positions
+    terms: Terms
+    first: int
+    rows: int
     asking: Tensor | None = None  # the queries that meet terms.keys
+    located: tuple[Tensor, Tensor] | None = None  # the positions, unless they just count the keys
+
+    def positions(self, call: Call) -> tuple[Tensor, Tensor]:
+        return call.on_a_line() if self.located is None else self.located
+
+
+NO_TERMS = Listing(Terms(), 0, 1)
 
 
 def listable(schemes: Sequence[AttentionEncoding]) -> bool:
@@ -41,41 +47,53 @@ def listable(schemes: Sequence[AttentionEncoding]) -> bool:
     )
 
 
-def terms_at(schemes: Sequence[ScoreEncoding], offsets: Tensor, q: Tensor) -> Terms:
-    """The sum of the schemes' terms."""
-    total = schemes[0].checked_terms(offsets, q)
-    for scheme in schemes[1:]:
-        pairs = zip(total, scheme.checked_terms(offsets, q), strict=True)
-        total = Terms(*[a if b is None else b if a is None else a + b for a, b in pairs])
+def counts_the_keys(schemes: Sequence[AttentionEncoding], call: Call) -> bool:
+    return call.counted and call.reordered is None and not schemes[0].axes
+
+
+def terms_over(schemes: Sequence[ScoreEncoding], low: int, high: int, q: Tensor) -> Terms:
+    """The sum of the schemes' terms, for the offsets from `low` to `high`."""
+    offsets, total = torch.arange(low, high + 1, device=q.device), None
+    for scheme in schemes:
+        reach = scheme.reach
+        within = reach is None or (runtime.known(-reach <= low) and runtime.known(high <= reach))
+        terms = scheme.checked_terms(offsets if within else scheme.clipped(offsets), q)
+        total = terms if total is None else Terms(*map(_sum, total, terms))
+    assert total is not None
     return total
 
 
 def listing(schemes: Sequence[ScoreEncoding], call: Call, v: Tensor) -> Listing | None:
     """The terms for a run of offsets that covers the call, if there is a short one."""
     if not schemes:
-        return Listing()
-    located = [scheme.located(call) for scheme in schemes]  # each checks the positions
-    queries, keys = (_if_whole(at, call.q.device) for at in located[0])
-    if queries is None or keys is None:
-        return None
+        return NO_TERMS
     reaches = [scheme.reach for scheme in schemes if scheme.reach is not None]
-    reach = max(reaches) if len(reaches) == len(schemes) else None
-    if call.counted and not schemes[0].axes:
-        low, high = 1 - call.keys, call.queries - 1
-        if reach is not None:
-            low, high = max(low, -reach), min(high, reach)
-    elif (span := _span(queries, keys, reach)) is not None:
-        low, high = span
-    else:
-        return None
-    terms = terms_at(schemes, torch.arange(low, high + 1, device=call.q.device), call.q)
+    reach, located = max(reaches) if len(reaches) == len(schemes) else None, None
+    low, high = 1 - call.keys, call.queries - 1  # which holds within each document too
+    if reach is not None:
+        low, high = max(low, -reach), min(high, reach)
+    if not counts_the_keys(schemes, call):
+        for scheme in schemes:  # each checks the positions, and all agree on them
+            q_at, k_at = scheme.located(call)
+        queries, keys = _if_whole(q_at, call.q.device), _if_whole(k_at, call.q.device)
+        if queries is None or keys is None:
+            return None
+        located = queries, keys
+        if not call.counted or schemes[0].axes:
+            if (span := _span(queries, keys, reach)) is None:
+                return None
+            low, high = span
+    terms, asking = terms_over(schemes, low, high, call.q), None
     if terms.values is not None:
         validate.width("v", v, terms.values.shape[-1])
-    asking = None
-    if terms.keys is not None:
-        (owner,) = (scheme for scheme in schemes if not isinstance(scheme, OffsetBias))
-        asking = owner.asking(call.q)
-    return Listing(terms, low, high - low + 1, (queries, keys), asking)
+    for scheme in schemes:
+        if terms.keys is not None and not isinstance(scheme, OffsetBias):
+            asking = scheme.asking(call.q)
+    return Listing(terms, low, high - low + 1, asking, located)
+
+
+def _sum(a: Tensor | None, b: Tensor | None) -> Tensor | None:
+    return a if b is None else b if a is None else a + b
 
 
 def _if_whole(positions: Tensor, device: torch.device) -> Tensor | None:

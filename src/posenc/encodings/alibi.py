@@ -24,13 +24,13 @@ class ALiBi(OffsetBias):
         n = 2 ** (self.heads.bit_length() - 1)
         steps = torch.arange(1, n + 1, dtype=torch.float64, device="cpu")
         # A plain attribute, unlike a buffer, is left alone by .half() and .to(dtype).
-        self._slopes = 2 ** (-8 * torch.cat([steps, steps - 0.5])[: self.heads] / n)
+        self._slopes = 2 ** (-8 * torch.cat([steps, steps - 0.5])[: self.heads, None] / n)
 
     @property
     def slopes(self) -> Tensor:
         """The slope of each head."""
-        return self._slopes.to(torch.get_default_dtype(), copy=True)
+        return self._slopes[:, 0].to(torch.get_default_dtype(), copy=True)
 
     def at(self, offsets: Tensor) -> Tensor:
         distances = in_float64(offsets.abs())
-        return torch.outer(-self._slopes.to(distances.device), distances)
+        return -self._slopes.to(distances.device) * distances

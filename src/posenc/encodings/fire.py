@@ -52,6 +52,9 @@ class FIRE(AttentionEncoding):
         bias = linear(self.second, linear(self.first, share[..., None]).relu())
         return scores + bias.permute(0, 3, 1, 2)
 
+    def floats_per_pair(self, call: Call) -> int:
+        return 2 * self.hidden
+
     def _psi(self, distance: Tensor) -> Tensor:
         # abs keeps the logarithm finite for hidden keys, and if training takes c below zero.
         return (self.c.to(distance) * distance).abs().log1p()

@@ -48,9 +48,9 @@ class ScoreEncoding(AttentionEncoding, ABC):
             return scores
         q = call.scale * self.asking(call.q)
         if _rarely_shared(keys, call):
-            return scores + (q[..., None, :] @ _picked(keys, rows).mT)[..., 0, :]
+            return scores + (q[..., None, :] @ _picked(keys, rows).transpose(3, 4))[..., 0, :]
         # Score each query against the table, then pick: no vector for each pair.
-        return scores + (q @ keys.mT).gather(-1, rows.expand_as(scores))
+        return scores + (q @ keys.transpose(1, 2)).gather(-1, rows.expand_as(scores))
 
     def change_output(self, out: Tensor, weights: Tensor, call: Call) -> Tensor:
         if self.terms(torch.zeros(1, dtype=torch.long, device=out.device)).values is None:
@@ -63,6 +63,14 @@ class ScoreEncoding(AttentionEncoding, ABC):
         # Pool the weights that share a row, then mix the rows.
         by_row = weights.new_zeros(*weights.shape[:-1], values.shape[1])
         return out + by_row.scatter_add(-1, rows.expand_as(weights), weights) @ values
+
+    def floats_per_pair(self, call: Call) -> int:
+        """A vector for each head, if the positions are too irregular for pairs to share offsets."""
+        if self.reach is not None or call.counted:
+            return 0
+        (_, heads, _, head_dim), (queries, keys) = call.q.shape, self.located(call)
+        fractions = queries.is_floating_point() or keys.is_floating_point()
+        return 3 * heads * head_dim * (fractions or bool(keys.max() - keys.min() > 16 * call.keys))
 
     def asking(self, q: Tensor) -> Tensor:
         """The queries that meet `Terms.keys`."""
@@ -80,29 +88,31 @@ class ScoreEncoding(AttentionEncoding, ABC):
         )
 
     def checked_terms(self, offsets: Tensor, q: Tensor) -> Terms:
-        """The terms at the clipped `offsets`, checked against `q`, in at least float32."""
-        terms = self.terms(self._clipped(offsets))
-        for name, table, axes in zip(Terms._fields, terms, (2, 3, 3), strict=True):
-            if table is None:
-                continue
-            if table.ndim != axes or table.shape[1] != offsets.shape[0]:
-                wanted = "offsets" if name == "bias" else "offsets, head_dim"
-                raise ValueError(
-                    f"Terms.{name} must be (heads or 1, {wanted}), got shape {tuple(table.shape)} "
-                    f"for {len(offsets)} offsets"
-                )
-            validate.head_count(q, table.shape[0])
-        if terms.keys is not None:
-            validate.width("q", q, terms.keys.shape[-1])
-        dtype = torch.promote_types(q.dtype, torch.float32)
-        return Terms(*[None if table is None else table.to(dtype).to(q.device) for table in terms])
+        """The terms at `offsets`, checked against `q`, in at least float32."""
+        checked: list[Tensor | None] = []
+        for name, table in zip(Terms._fields, self.terms(offsets), strict=True):
+            if table is not None:
+                shape, wanted = table.shape, "offsets" if name == "bias" else "offsets, head_dim"
+                if len(shape) != 2 + (name != "bias") or shape[1] != offsets.shape[0]:
+                    raise ValueError(
+                        f"Terms.{name} must be (heads or 1, {wanted}), got shape {tuple(shape)} "
+                        f"for {len(offsets)} offsets"
+                    )
+                validate.head_count(q, shape[0])
+                if name == "keys":
+                    validate.width("q", q, shape[2])
+                table = table.double() if q.dtype == torch.float64 else table.float()
+            checked.append(
+                table if table is None or table.device == q.device else table.to(q.device)
+            )
+        return Terms(*checked)
 
-    def _clipped(self, offsets: Tensor) -> Tensor:
+    def clipped(self, offsets: Tensor) -> Tensor:
         return offsets if self.reach is None else offsets.clamp(-self.reach, self.reach)
 
     def _terms_and_rows(self, call: Call) -> tuple[Terms, Tensor]:
         """The terms, and the row of them for each pair, as (batch or 1, 1, queries, keys)."""
-        offsets = self._clipped(offsets_between(*self.located(call))[:, None])
+        offsets = self.clipped(offsets_between(*self.located(call))[:, None])
         if call.counted and not self.axes:
             listed = torch.arange(-call.keys, call.keys, device=offsets.device)
             rows = offsets + call.keys
@@ -111,7 +121,7 @@ class ScoreEncoding(AttentionEncoding, ABC):
         else:
             listed = offsets.flatten()
             rows = torch.arange(listed.shape[0], device=offsets.device).view_as(offsets)
-        return self.checked_terms(listed, call.q), rows.to(call.q.device)
+        return self.checked_terms(self.clipped(listed), call.q), rows.to(call.q.device)
 
 
 def _picked(table: Tensor, rows: Tensor) -> Tensor:
@@ -137,10 +147,13 @@ class OffsetBias(ScoreEncoding):
         """Return the bias for a one-dimensional tensor of offsets, as ``(heads or 1, offsets)``."""
 
     def change_scores(self, scores: Tensor, call: Call) -> Tensor:
-        offsets = offsets_between(*self.located(call))
+        offsets = self.clipped(offsets_between(*self.located(call)))
         bias = self.checked_terms(offsets.flatten(), scores).bias
         assert bias is not None
         return scores + bias.unflatten(1, offsets.shape).transpose(0, 1)
+
+    def floats_per_pair(self, call: Call) -> int:
+        return 0
 
     def terms(self, offsets: Tensor) -> Terms:
         bias = self.at(offsets)
@@ -160,7 +173,7 @@ class OffsetBias(ScoreEncoding):
         """
         queries = self._listed("q_positions", q_positions)
         keys = self._listed("k_positions", k_positions).to(queries.device)
-        offsets = self._clipped(offsets_between(*self.locate(queries, keys))[0])
+        offsets = self.clipped(offsets_between(*self.locate(queries, keys))[0])
         weight = next(self.parameters(), queries.new_empty(0, dtype=torch.get_default_dtype()))
         bias = self.terms(offsets.flatten()).bias
         assert bias is not None

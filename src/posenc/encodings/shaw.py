@@ -1,5 +1,6 @@
 """A trained vector for each clipped offset (Shaw et al. 2018, arXiv:1803.02155)."""
 
+import torch
 from torch import Tensor
 
 from posenc import validate
@@ -46,6 +47,8 @@ class Shaw(ScoreEncoding):
         return self.max_distance + offsets.clamp(-self.max_distance, self.max_distance)
 
     def terms(self, offsets: Tensor) -> Terms:
-        rows, tables = self.rows(offsets), (self.key_table, self.value_table)
-        keys, values = (t if t is None else t.index_select(0, rows)[None] for t in tables)
+        rows, tables = self.rows(offsets)[None], (self.key_table, self.value_table)
+        keys, values = (
+            table if table is None else torch.embedding(table, rows) for table in tables
+        )
         return Terms(keys=keys, values=values)

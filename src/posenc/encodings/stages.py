@@ -50,6 +50,10 @@ class AttentionEncoding(Configured):
         """Return a new ``(batch, heads, queries, head_dim)`` output."""
         return out
 
+    def floats_per_pair(self, call: Call) -> int:
+        """How many numbers it holds for each query and key, beyond a few copies of their scores."""
+        return 0
+
 
 class QueryKeyEncoding(AttentionEncoding, ABC):
     """A change to each query and key before they meet.

@@ -57,7 +57,8 @@ class T5Bias(OffsetBias):
         )
 
     def at(self, offsets: Tensor) -> Tensor:
-        return self.weight.T.index_select(1, self.bucket(offsets).to(self.weight.device))
+        weight = self.weight
+        return weight.T.index_select(1, self.bucket(offsets).to(weight.device))
 
 
 def _bucket_edges(buckets: int, max_distance: int) -> list[int]:

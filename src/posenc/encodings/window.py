@@ -71,11 +71,8 @@ class WindowBias(OffsetBias):
 
     def locate(self, q_positions: Tensor, k_positions: Tensor) -> tuple[Tensor, Tensor]:
         """Number the cells along rows of 2 * size - 1, so that each difference names one offset."""
-        if k_positions.ndim == 2 and k_positions.shape[1] != math.prod(self.window):
-            raise ValueError(
-                f"{k_positions.shape[1]} tokens do not fill window={self.window}, so their grid is "
-                "unknown. Pass their coordinates, as in k_positions=grid_positions((height, width))"
-            )
+        if k_positions.ndim == 2:
+            k_positions = self._all_cells(k_positions)
         queries, keys = self._coordinates(q_positions), self._coordinates(k_positions)
         if queries.numel() and keys.numel():
             apart = torch.maximum(keys.amax(1) - queries.amin(1), queries.amax(1) - keys.amin(1))
@@ -97,6 +94,17 @@ class WindowBias(OffsetBias):
     def _numbered(self, coordinates: Tensor) -> Tensor:
         strides = [math.prod(self._spans[axis + 1 :]) for axis in range(self.axes)]
         return (coordinates * coordinates.new_tensor(strides)).sum(-1)
+
+    def _all_cells(self, positions: Tensor) -> Tensor:
+        """Single numbers would hide the keys' grid, unless they simply count the window's cells."""
+        if positions.shape[1] != len(self._cells):
+            raise ValueError(
+                f"{positions.shape[1]} tokens do not fill window={self.window}, so their grid is "
+                "unknown. Pass their coordinates, as in k_positions=grid_positions((height, width))"
+            )
+        in_order = torch.arange(len(self._cells), device=positions.device)
+        message = f"positions must be coordinates, of shape (length, {self.axes})"
+        return validate.values(positions, positions != in_order, message)
 
     def _coordinates(self, positions: Tensor) -> Tensor:
         """Single numbers stand for the window's cells, in pixel order."""

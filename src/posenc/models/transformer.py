@@ -83,10 +83,9 @@ class Transformer(Encoded):
         positions: Positions | None = None,
         mask: Tensor | None = None,
         source: Source | None = None,
-        *,
         documents: Positions | None = None,
     ) -> Tensor:
-        return self.head(self.states(tokens, positions, mask, source, documents=documents)[-1])
+        return self.head(self.states(tokens, positions, mask, source, documents)[-1])
 
     def states(
         self,
@@ -94,7 +93,6 @@ class Transformer(Encoded):
         positions: Positions | None = None,
         mask: Tensor | None = None,
         source: Source | None = None,
-        *,
         documents: Positions | None = None,
     ) -> list[Tensor]:
         """Return the tokens' vectors before the first layer and after each one."""

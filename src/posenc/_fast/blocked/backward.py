@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from posenc._fast.blocked.plan import Block, Host, Job, blocks
+from posenc._fast.blocked.plan import Block, Host, Job, Keys, blocks
 from posenc._fast.blocked.scores import weighed
 from posenc._fast.blocked.skipping import sights
 
@@ -19,13 +19,13 @@ def add_gradients(job: Job, host: Host, d_out: Tensor, d: dict[str, Tensor]) -> 
         for run, part in block.split(gradient, 2):
             add(name, block, part, run, scale=scale)
 
-    spare = job.q.new_empty(0)
+    spare, values = job.q.new_empty(0), Keys(job.v)
     planned = blocks(job, host, sights(job, host), kernel=False)
-    for block, lookups, weights, kept in weighed(job, host, planned):
+    for block, k, lookups, weights, kept in weighed(job, host, planned):
         queries, d_mixed = block.cut.queries, block.queries(d_out)
         mix = weights if kept is None else weights * kept
         add_by_key("v", block, mix.mT @ d_mixed)
-        d_mix = torch.matmul(d_mixed, block.keys(job.v).mT, out=spare.resize_(weights.shape))
+        d_mix = torch.matmul(d_mixed, values.of(block).mT, out=spare.resize_(weights.shape))
         if job.value_table is not None:
             parts = zip(lookups, block.split(mix), block.split(d_mix), strict=True)
             for lookup, (_, part), (_, d_part) in parts:
@@ -35,7 +35,7 @@ def add_gradients(job: Job, host: Host, d_out: Tensor, d: dict[str, Tensor]) -> 
         # d_score = weight * (d_weight - their weighted mean)
         d_scores = d_mix.mul_(mix)
         d_scores.addcmul_(weights, d_scores.sum(-1, keepdim=True), value=-1)
-        add("q", block, d_scores @ block.keys(job.k), queries, scale=job.scale)
+        add("q", block, d_scores @ k, queries, scale=job.scale)
         add_by_key("k", block, d_scores.mT @ block.queries(job.q), scale=job.scale)
         if "bias" not in d and "key_table" not in d:
             continue

@@ -14,7 +14,8 @@ class Lookup:
     """
 
     def __init__(self, job: Job, host: Host, block: Block, keys: slice) -> None:
-        q_at, k_at = host.positions(block.batch, block.cut.queries, keys)
+        q_at, _ = host.queries.part(block.batch, block.cut.queries)
+        k_at, _ = host.keys.part(block.batch, keys)
         lowest = (k_at - q_at.max(1, keepdims=True)).min(0)  # for each key
         highest = (k_at - q_at.min(1, keepdims=True)).max(0)
         low, high, last = int(lowest.min()), int(highest.max()), job.rows - 1
@@ -31,10 +32,10 @@ class Lookup:
 
     def spread(self, by_row: Tensor, by_key: Tensor) -> None:
         """Add each row's number to the keys that use that row."""
-        by_row = by_row.expand(*by_key.shape[:3], -1)
         if self.index is None:
-            by_key += _shifted(by_row)
+            by_key += _shifted(by_row, *by_key.shape[2:])
             return
+        by_row = by_row.expand(*by_key.shape[:3], -1)
         near = by_key[..., self.near]
         near += by_row.gather(-1, self.index.expand_as(near))
         for far, row in self._ends(by_key, by_row):
@@ -44,7 +45,7 @@ class Lookup:
         """For each row, the sum over the keys that use it: `spread` run backwards."""
         by_row = by_key.new_zeros(*by_key.shape[:3], self.rows.stop - self.rows.start)
         if self.index is None:
-            _shifted(by_row).copy_(by_key)
+            _shifted(by_row, *by_key.shape[2:]).copy_(by_key)
             return by_row
         near = by_key[..., self.near]
         by_row.scatter_add_(-1, self.index.expand_as(near), near)
@@ -62,14 +63,12 @@ class Lookup:
         return ends
 
 
-def _shifted(by_row: Tensor) -> Tensor:
-    """A view in which each query's keys start one row earlier than the last query's."""
-    *outer, queries, rows = by_row.shape
-    *outer_strides, down, across = by_row.stride()
-    if down < across:  # one line serves all the queries, and a stride cannot be negative
-        return by_row[:, :, :1].unfold(3, rows - queries + 1, 1)[:, :, 0].flip(2)
+def _shifted(by_row: Tensor, queries: int, keys: int) -> Tensor:
+    """Each query's keys, which start one row earlier than the last query's."""
+    by_row = by_row.expand(-1, -1, queries, -1).contiguous()  # a bias has one line for them all
+    *outer, down, across = by_row.stride()
     return by_row.as_strided(
-        (*outer, queries, rows - queries + 1),
-        (*outer_strides, down - across, across),
+        (*by_row.shape[:3], keys),
+        (*outer, down - across, across),
         by_row.storage_offset() + (queries - 1) * across,
     )

@@ -21,9 +21,9 @@ SETTINGS = 3  # the numbers that end it
 def attend(call: Call, v: Tensor, dropout: float, listing: Listing) -> Tensor:
     spans, (bias, keys, values) = spans_of(call), listing.terms
     q_at = k_at = None
-    if listing.located is not None:
-        q_at = listing.located[0][:, None, :, None]
-        k_at = spans.sort(listing.located[1], 1)[:, None, None, :] - listing.first
+    if any(table is not None for table in listing.terms):
+        q_at, k_at = listing.positions(call)
+        q_at, k_at = q_at[:, None, :, None], spans.sort(k_at, 1)[:, None, None, :] - listing.first
     return _forward(
         call.q,
         ungrouped(spans.sort(call.k, 2), call.q),
@@ -64,7 +64,7 @@ def _forward(
     tensors = q, k, v, asking, bias, key_table, value_table, mask, bounds, q_at, k_at, seed
     job = Job(*tensors, rows, scale, dropout)
     with torch.autocast(q.device.type, enabled=False):
-        return run_forward(job, Host.of(job))
+        return run_forward(job, Host(job))
 
 
 @torch.library.custom_op("posenc::blocked_backward", mutates_args=())
@@ -78,7 +78,7 @@ def _backward(
 ) -> list[Tensor]:
     job = Job(*tensors, rows, scale, dropout)  # type: ignore[call-arg, arg-type]
     with torch.autocast(d_out.device.type, enabled=False):
-        return run_backward(job, Host.of(job), d_out, [LEARNABLE[index] for index in wanted])
+        return run_backward(job, Host(job), d_out, [LEARNABLE[index] for index in wanted])
 
 
 def run_forward(job: Job, host: Host) -> Tensor:
@@ -95,11 +95,9 @@ def run_backward(job: Job, host: Host, d_out: Tensor, names: list[str]) -> list[
 
 
 def _widened(job: Job) -> Job:
-    """Half precision is too coarse to accumulate in."""
-    dtype = torch.promote_types(job.q.dtype, torch.float32)
     given = {name: getattr(job, name) for name in LEARNABLE}
     return replace(
-        job, **{name: x.to(dtype).contiguous() for name, x in given.items() if x is not None}
+        job, **{name: x.to(job.wide).contiguous() for name, x in given.items() if x is not None}
     )
 
 

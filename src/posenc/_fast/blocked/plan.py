@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby, product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from posenc._fast.cuts import Cut, cuts, typical_width
 # blocks, each large enough to fill it.
 CPU_SCORES, GPU_SCORES = 2**21, 2**26
 NARROW, NARROW_QUERIES, CPU_QUERIES, KERNEL_QUERIES, GPU_QUERIES = 768, 64, 128, 256, 1024
+STRETCH = 512
 EVERYTHING = slice(None)
 
 
@@ -38,31 +39,46 @@ class Job:
     scale: float
     dropout: float
 
+    @property
+    def wide(self) -> torch.dtype:
+        """The dtype of the scores. Half precision is too coarse to accumulate in."""
+        return torch.promote_types(self.q.dtype, torch.float32)
 
-class Host(NamedTuple):
-    """All that the loops need to know of a job's values, read back once, before they start."""
 
-    bounds: np.ndarray
-    q_at: np.ndarray | None  # (batch, queries)
-    k_at: np.ndarray | None
+class Line(NamedTuple):
+    """The positions of the queries or of the keys."""
+
+    at: np.ndarray  # (batch or 1, tokens)
+    jumps: np.ndarray  # how often, up to each token, a position is not the last one plus one
 
     @classmethod
-    def of(cls, job: Job) -> "Host":
-        q_at, k_at = (x if x is None else x.flatten(1).cpu().numpy() for x in (job.q_at, job.k_at))
-        return cls(job.bounds.cpu().numpy(), q_at, k_at)
+    def of(cls, positions: Tensor) -> "Line":
+        at = positions.flatten(1).cpu().numpy()
+        return cls(at, (np.diff(at, prepend=at[:, :1] - 1) != 1).cumsum(1))
+
+    def part(self, batch: slice, tokens: slice) -> tuple[np.ndarray, bool]:
+        """Some of the positions, and whether they go up in ones."""
+        part = batch if len(self.at) > 1 else EVERYTHING, tokens
+        at, jumps = self.at[part], self.jumps[part]
+        return at, jumps[:, 0].tolist() == jumps[:, -1].tolist()
+
+
+class Host:
+    """All that the loops need to know of a job's values, read back once, before they start."""
+
+    def __init__(self, job: Job) -> None:
+        self.bounds = job.bounds.cpu().numpy()
+        if job.q_at is not None and job.k_at is not None:
+            self.queries, self.keys = Line.of(job.q_at), Line.of(job.k_at)
 
     def corner(self, batch: slice, queries: slice, keys: slice) -> int | None:
         """If these positions go up in ones, the unclipped row of the last query and first key."""
-        q_at, k_at = self.positions(batch, queries, keys)
-        corners = k_at[:, 0] - q_at[:, -1]
-        in_steps = (np.diff(q_at) == 1).all() and (np.diff(k_at) == 1).all()
-        return int(corners[0]) if in_steps and (corners == corners[0]).all() else None
-
-    def positions(self, batch: slice, queries: slice, keys: slice) -> tuple[np.ndarray, np.ndarray]:
-        assert self.q_at is not None
-        assert self.k_at is not None
-        q_at, k_at = (at[batch] if len(at) > 1 else at for at in (self.q_at, self.k_at))
-        return q_at[:, queries], k_at[:, keys]
+        (q_at, q_steps), (k_at, k_steps) = (
+            self.queries.part(batch, queries),
+            self.keys.part(batch, keys),
+        )
+        corners = set((k_at[:, 0] - q_at[:, -1]).tolist())
+        return corners.pop() if q_steps and k_steps and len(corners) == 1 else None
 
 
 class Sight(NamedTuple):
@@ -70,6 +86,10 @@ class Sight(NamedTuple):
 
     back: int
     ahead: int
+
+    def of(self, cut: Cut, own: int) -> Cut:
+        """The part of `cut` in sight, if `own` is the first query's key."""
+        return cut.within(own + cut.queries.start - self.back, own + cut.queries.stop + self.ahead)
 
 
 class Block(NamedTuple):
@@ -79,23 +99,50 @@ class Block(NamedTuple):
 
     def of(self, x: Tensor, rows: slice = EVERYTHING, columns: slice = EVERYTHING) -> Tensor:
         """This block's part of `x`. An axis of size 1 is shared, so it is kept whole."""
-        for axis, (size, part) in enumerate(zip(x.shape, (*self[:2], rows, columns), strict=True)):
-            if size > 1 and part is not EVERYTHING and part.stop - part.start < size:
-                x = x.narrow(axis, part.start, part.stop - part.start)
-        return x
+        # One view made by hand costs a quarter of what indexing does, and blocks are many.
+        shape, strides, offset = list(x.shape), x.stride(), x.storage_offset()
+        for axis, part in enumerate((self.batch, self.heads, rows, columns)):
+            if part is not EVERYTHING and shape[axis] > 1:
+                shape[axis] = part.stop - part.start
+                offset += part.start * strides[axis]
+        return x.as_strided(shape, strides, offset)
 
     def queries(self, x: Tensor) -> Tensor:
         return self.of(x, self.cut.queries)
-
-    def keys(self, x: Tensor) -> Tensor:
-        parts = [self.of(x, run) for run in self.cut.runs]
-        return parts[0] if len(parts) == 1 else torch.cat(parts, dim=2)
 
     def split(self, by_key: Tensor, axis: int = -1) -> Iterator[tuple[slice, Tensor]]:
         """Each run of keys, with its part of a tensor that has all the block's keys on `axis`."""
         runs = self.cut.runs
         sizes = [run.stop - run.start for run in runs]
         return zip(runs, by_key.split(sizes, axis) if len(runs) > 1 else [by_key], strict=True)
+
+
+class Keys:
+    """Hands each block its keys, or its values, side by side.
+
+    Joining the sinks to every window would copy each key many times. So a stretch of keys is copied
+    once, and as the window moves along it, the sinks are written over the keys just left behind.
+    """
+
+    def __init__(self, x: Tensor) -> None:
+        self.x = self.stretch = x
+        self.owner, self.first, self.intact = (EVERYTHING, EVERYTHING), 0, range(0)
+
+    def of(self, block: Block) -> Tensor:
+        *apart, run = block.cut.runs
+        if not apart:
+            return block.of(self.x, run)
+        sinks = block.of(self.x, apart[0])
+        count = sinks.shape[2]
+        inside = run.start in self.intact and run.stop <= self.intact.stop
+        if block[:2] != self.owner or not inside or run.start - count < self.first:
+            self.owner, self.first = block[:2], run.start - count
+            self.intact = range(run.start, min(run.stop + STRETCH, self.x.shape[2]))
+            self.stretch = block.of(self.x, slice(self.first, self.intact.stop)).clone()
+        self.intact = range(run.start, self.intact.stop)
+        joined = self.stretch.narrow(2, run.start - count - self.first, block.cut.width)
+        joined.narrow(2, 0, count).copy_(sinks)
+        return joined
 
 
 def blocks(job: Job, host: Host, sights: Sequence[Sight | None], kernel: bool) -> Iterator[Block]:
@@ -111,20 +158,23 @@ def blocks(job: Job, host: Host, sights: Sequence[Sight | None], kernel: bool) -
             size = queries
     # Texts that are packed differently are cut one by one; a GPU would rather take them together.
     alone = on_cpu and len(host.bounds) > 1
-    texts = _slices(0, batch, 1 if alone else batch)
-    own = np.arange(keys - queries, keys)
-    for some, (sight, alike) in product(texts, _grouped(sights)):
-        limits = None if sight is None else np.stack([own - sight.back, own + sight.ahead + 1])
-        found = cuts(host.bounds[some] if alone else host.bounds, min(size, queries), limits)
-        scores = min(size, queries) * max(1, *(cut.width for cut in found))
-        together = max(1, (CPU_SCORES if on_cpu else GPU_SCORES) // scores)
-        together = batch * heads if kernel and on_cpu else together
-        for few_texts, few_heads, cut in product(
-            _slices(some.start, some.stop, max(1, together // (alike.stop - alike.start))),
-            _slices(alike.start, alike.stop, together),
-            found,
-        ):
-            yield Block(few_texts, few_heads, cut)
+    for texts in _slices(0, batch, 1 if alone else batch):
+        whole = cuts(host.bounds[texts] if alone else host.bounds, min(size, queries))
+        for sight, alike in _grouped(sights):
+            found = whole if sight is None else [sight.of(cut, keys - queries) for cut in whole]
+            scores = min(size, queries) * max(1, *(cut.width for cut in found))
+            together = max(1, (CPU_SCORES if on_cpu else GPU_SCORES) // scores)
+            together = batch * heads if kernel and on_cpu else together
+            yield from starmap(
+                Block,
+                product(
+                    _slices(
+                        texts.start, texts.stop, max(1, together // (alike.stop - alike.start))
+                    ),
+                    _slices(alike.start, alike.stop, together),
+                    found,
+                ),
+            )
 
 
 def _grouped(sights: Sequence[Sight | None]) -> Iterator[tuple[Sight | None, slice]]:

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from posenc._fast.blocked.lookup import Lookup
-from posenc._fast.blocked.plan import Block, Host, Job
+from posenc._fast.blocked.plan import Block, Host, Job, Keys
 from posenc._fast.spans import covers
 
 
 class Weighed(NamedTuple):
     block: Block
+    k: Tensor
     lookups: list[Lookup]  # one for each run of keys, if there are tables
     weights: Tensor  # in a buffer that the next block reuses
     kept: Tensor | None  # the factors of dropout
@@ -22,15 +23,14 @@ def weighed(job: Job, host: Host, blocks: Iterable[Block]) -> Iterator[Weighed]:
     generator = None
     if job.seed is not None:
         generator = torch.Generator(job.q.device).manual_seed(int(job.seed))
-    buffer, edge = job.q.new_empty(0), None
+    buffer, edge, keys = job.q.new_empty(0), Edge(job), Keys(job.k)
     careful = not job.q.is_cpu or _may_be_blind(job, host)  # on a GPU, asking would mean waiting
     for block in blocks:
         if not block.cut.runs:
             continue
-        q, k = job.scale * block.queries(job.q), block.keys(job.k)
+        q, k = job.scale * block.queries(job.q), keys.of(block)
         scores = torch.matmul(q, k.mT, out=buffer.resize_(*q.shape[:3], k.shape[2]))
-        edge = edge if block.cut.repeats else hidden_edge(job, block, scores.dtype)
-        lookups = add_terms(job, host, block, edge, scores)
+        lookups = add_terms(job, host, block, edge.of(block), scores)
         blind = scores.amax(-1, keepdim=True).isneginf() if careful else None
         weights = torch.softmax(scores, -1, out=scores)
         if blind is not None and (not blind.is_cpu or blind.any()):
@@ -39,18 +39,29 @@ def weighed(job: Job, host: Host, blocks: Iterable[Block]) -> Iterator[Weighed]:
         if generator is not None:
             kept = torch.empty_like(weights).uniform_(generator=generator)
             kept = kept.ge_(job.dropout).div_(1 - job.dropout)
-        yield Weighed(block, lookups, weights, kept)
+        yield Weighed(block, k, lookups, weights, kept)
 
 
-def hidden_edge(job: Job, block: Block, dtype: torch.dtype) -> Tensor | None:
-    """For the columns of the cut's edge: 0 where a query sees a key, and otherwise -inf."""
-    cut = block.cut
-    if cut.edge.start >= cut.edge.stop:
-        return None
-    keys = [torch.arange(run.start, run.stop, device=job.q.device) for run in cut.runs]
-    bounds = job.bounds[block.batch] if len(job.bounds) > 1 else job.bounds
-    sees = covers(bounds[..., cut.queries], torch.cat(keys)[None, cut.edge], cut.band is None)
-    return torch.where(sees, 0, -torch.inf).to(dtype)
+class Edge:
+    """For the columns of a block's edge: 0 where a query sees a key, and otherwise -inf.
+
+    One block after another has the same, so the last one is kept.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.term = job, job.q.new_empty(0)
+        self.pattern: object = None
+
+    def of(self, block: Block) -> Tensor | None:
+        job, cut = self.job, block.cut
+        if cut.edge.start >= cut.edge.stop:
+            return None
+        bounds = job.bounds[block.batch] if len(job.bounds) > 1 else job.bounds
+        if cut.pattern != self.pattern or len(bounds) > 1 or len(self.term) > 1:
+            keys = [torch.arange(run.start, run.stop, device=job.q.device) for run in cut.runs]
+            sees = covers(bounds[..., cut.queries], torch.cat(keys)[None, cut.edge], not cut.band)
+            self.pattern, self.term = cut.pattern, torch.where(sees, 0, -torch.inf).to(job.wide)
+        return self.term
 
 
 def add_terms(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from posenc import runtime, validate
 from posenc._fast import rotation
+from posenc._fast.upcoming import Upcoming
 from posenc.call import Call
 from posenc.encodings.rotary.config import read_config
 from posenc.encodings.rotary.scalings import FROZEN, Scaling, ScalingWeights
@@ -78,6 +80,7 @@ class Rotary(QueryKeyEncoding):
         frozen = scaling is None or type(scaling) in FROZEN
         fixed = frozen and not overrides(self, Rotary, "frequencies")
         self._omega = self.frequencies() if fixed else None
+        self._upcoming = Upcoming()
 
     @staticmethod
     def from_config(config: Any, *, layer: int | None = None) -> "Rotary":
@@ -133,7 +136,7 @@ class Rotary(QueryKeyEncoding):
             )
         if runtime.tracing() or _AS_WRITTEN.get():
             return turn(x, *turns, self.layout)
-        return rotation.turn([x], *turns, self.layout, turn)[0]
+        return rotation.turn(x, *turns, self.layout, turn)
 
     def forward(self, x: Tensor, positions: Positions | None = None) -> Tensor:
         return self.rotate(x, self.turns(x, positions))
@@ -173,15 +176,18 @@ class Rotary(QueryKeyEncoding):
 
         quick = call.fast and not runtime.tracing() and not overrides(self, Rotary, "rotate")
         q_length, k_length = text_lengths(call) if self.dynamic else (None, None)
-        k_turns = self._table(k, call.k_positions, self.amplitude, k_length)
+        table = partial(self._table, k, amplitude=self.amplitude, length=k_length)
+        if quick and self._omega is not None and not (self.dynamic or call.packed) and call.counted:
+            k_turns = self._upcoming.turns(k, call.start, table)
+        else:
+            k_turns = table(call.k_positions)
         if call.q_at is not None:
             q_turns = self._table(q, call.q_at, self.amplitude, q_length)
         elif not quick or q.shape[2] != k.shape[2]:
             q_turns = Turns(*(part[:, :, k.shape[2] - q.shape[2] :] for part in k_turns))
         else:  # each token is both a query and a key, so one pass can turn both
             self._check_width(q)
-            q, k = rotation.turn([q, k], *k_turns, self.layout, turn)
-            return q, k
+            return rotation.turn_both(q, k, *k_turns, self.layout, turn)
         with as_written(not call.fast):
             return self.rotate(q, q_turns).to(q.dtype), self.rotate(k, k_turns).to(k.dtype)
 
