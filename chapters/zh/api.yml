@@ -35,11 +35,11 @@ posenc.sinusoidal_family:
         noise: 每个通道上高斯噪声的标准差。
         seed: 噪声的种子。同一个位置，无论和哪些位置一起传入，得到的噪声都相同。
 posenc.Sinusoidal:
-  english: "4cc737bf"
+  english: "0a47b910"
   text: |
     给 ``x`` 加上正弦编码。参数与 ``sinusoidal`` 相同。
 
-    模块不保存编码表，所以没有长度上限，转换数据类型也不会损坏它。
+    模块没有权重，也没有缓冲区，所以没有长度上限，转换数据类型也不会损坏它。
 posenc.Learned:
   english: "465fded1"
   text: |
@@ -50,8 +50,11 @@ posenc.Learned.from_table:
   english: "6d04295c"
   text: 复制一张形状为 ``(max_len, dim)`` 的表，用它构造模块。
 posenc.Learned.resized:
-  english: "ef265857"
-  text: 用线性插值把表拉伸到 ``max_len`` 行，返回新模块。首尾两行保持不变。
+  english: "d09e3d42"
+  text: |
+    用线性插值把表拉伸到 ``max_len`` 行，返回新模块。首尾两行保持不变。
+
+    启用 ``antialias`` 后，缩短的表中每一行改取附近各行的平均。
 posenc.sinusoidal_grid:
   english: "438ca6c5"
   text: |
@@ -80,41 +83,50 @@ posenc.LearnedGrid.grid:
   english: "5968250a"
   text: 各个格子的行，形状为 ``(*shape, dim)``。
 posenc.LearnedGrid.resized:
-  english: "71e4ac2f"
+  english: "1f7e42aa"
   text: |
     返回适用于另一个 ``shape`` 的新模块，类别词元的行保持不变。
 
-    两个轴时与 ViT 一样用双三次插值，一个或三个轴时用线性插值。
+    两个轴时与 ViT 一样用双三次插值，一个或三个轴时用线性插值。``antialias`` 按 Pillow 的方式做抗混叠滤波，支持一个或两个轴；带寄存器（register）的 DINOv2 需要启用它。
 posenc.Fourier:
-  english: "d84a857d"
+  english: "bc187c08"
   text: |
     给 ``x`` 加上 ``frequencies @ point`` 的正弦和余弦，各个轴混合在一起。
+
+    ``state_dict`` 以完整精度保存频率。只要构造或加载之后没有训练过这些频率，``.half()`` 等类型转换就不会损坏它们。
 
     Args:
         axes: 每个点有几个坐标。
         dim: 编码的宽度。为奇数时，最后一个正弦没有对应的余弦。
         frequencies: 频率矩阵，每行对应一个通道对，每列对应一个轴，单位是弧度每步。默认从高斯分布中抽取。
         scale: 该高斯分布的标准差。两点相隔大约 ``1 / scale`` 步以上，编码就不再相似。
-        seed: 抽样的种子。固定的频率不在 ``state_dict`` 里，所以加载之前要用相同的参数构造模块。
+        seed: 抽样的种子。
         learnable: 是否把频率当作参数来训练。
         layout: 同 ``sinusoidal``。
 posenc.attention:
-  english: "c8b3ffee"
+  english: "cccb1179"
   text: |
     返回注意力的输出，形状为 ``(batch, heads, queries, head_dim)``。
+
+    什么都看不到的查询输出零。所有查询都看不到的键和值不影响结果，即使是 NaN 也一样。
 
     Args:
         q: 查询，形状为 ``(batch, heads, queries, head_dim)``。
         k: 键，形状为 ``(batch, heads, keys, head_dim)``，头数可以比 ``q`` 少。
         v: 值，与键一一对应。
-        encoding: 在注意力内部起作用的方案，例如 ``Rotary`` 或 ``ALiBi``；也可以是 None。
-        causal: 不让查询看到排在它后面的键。最后一个查询与最后一个键对齐，所以带缓存解码与一次算完的结果相同。
-        mask: 布尔掩码，True 表示允许关注，会广播到 ``(batch, heads, queries, keys)``。什么都看不到的查询输出零。
-        q_positions: 形状为 ``(queries,)`` 或 ``(batch, queries)``；默认取键的位置中最后几个。
+        encoding: 在注意力内部起作用的方案，例如 ``Rotary`` 或 ``ALiBi``；也可以是方案的列表，在每个阶段依次生效；或者 None。
+        causal: 不让查询看到后面的词元。查询默认对应最后几个键，除非 ``q_positions`` 另有指定。
+        window: 查询只能看到距离小于此值的键，包括它自己的键。
+        sinks: 查询所在文档的前 ``sinks`` 个键即使在窗口之外也可见，即注意力汇点（attention sink）。
+        documents: 每个键的文档编号，形状为 ``(keys,)`` 或 ``(batch, keys)``。词元只能看到自己所在的文档，默认位置在每个文档里都从头数起。
+        mask: 布尔掩码，True 表示允许关注，会广播到 ``(batch, heads, queries, keys)``。
+        q_positions: 形状为 ``(queries,)`` 或 ``(batch, queries)``；默认取键的位置中最后几个。传入后，``causal`` 和 ``window`` 都按位置判断。如果键的位置有重复，或者是坐标，那么查询要么对应最后几个键，要么各自恰好对应一个未被遮住的键。
         k_positions: 形状为 ``(keys,)`` 或 ``(batch, keys)``；默认为 ``0..keys-1``。
+        x: 这一层的输入，形状为 ``(batch, keys, dim)``，供需要它的方案使用。
+        cache: 存有先前词元的 ``KVCache``。这时其他参数描述的都是新词元。
         scale: 乘在点积上的系数，默认为 ``head_dim ** -0.5``。
         dropout: 每个权重被丢弃的概率。不训练时传 0。
-        backend: ``"reference"`` 照公式直接计算；``"auto"`` 选择最快的路径。
+        backend: ``"auto"`` 跳过遮住的键，内存保持线性；``"reference"`` 照公式计算完整的矩阵；``"flex"`` 编译并使用 PyTorch 的 FlexAttention。
 posenc.attention_weights:
   english: "1569c494"
   text: 返回 ``attention`` 所用的权重，形状为 ``(batch, heads, queries, keys)``。
@@ -152,30 +164,32 @@ posenc.GridEncoding.code:
   english: "3ef61ad5"
   text: 给定形状为 ``(..., axes)`` 的坐标，返回形状为 ``(..., dim)`` 的编码。
 posenc.Transformer:
-  english: "fabc8d9a"
+  english: "d3789c4c"
   text: |
     把形状为 ``(batch, length)`` 的词元编号映射为形状为 ``(batch, length, vocab)`` 的 logits。
 
-    调用方式为 ``model(tokens, positions=None, mask=None)``，``mask`` 的含义同 ``attention``。词元嵌入的初始方差为 1，不会淹没在正弦编码里；使用可学习位置编码时，传入 ``std=1`` 让两者大小相当。
+    调用方式为 ``model(tokens, positions=None, mask=None, documents=None)``，最后两个参数的含义同 ``attention``。词元嵌入的初始大小与位置编码相当，谁也不会淹没谁：通常方差为 1，``Learned`` 表的数值较小时则与它一样小。给 ``model.encoding`` 赋值即可更换方案。
 
     Args:
         vocab: 词表大小。
-        encoding: 任何适用于序列的方案，或者 None。各层共用。
+        encoding: 任何适用于序列的方案，由各层共用；或者 ``PerLayer``；或者它们组成的列表，各项同时生效；或者 None。
         dim: 词元向量的宽度。
         heads: 每层的注意力头数。
         layers: 层数。
         causal: 词元是否只能看到自己和前面的词元。
+        window: 同 ``attention``。
+        sinks: 同 ``attention``。
         placement: 输入端的编码放在哪里。``"add"`` 加到嵌入上；``"concat"`` 从 ``dim`` 个通道中划出 ``encoding.dim`` 个给它；``"qkv"`` 加到每一层投影之后的查询、键和值上。
         residual: 每一步是否把结果加回输入。只有想看看缺了它会怎样时才关掉。
         cross: 每一层是否还关注 ``source``，就像在 ``EncoderDecoder`` 中那样。
 posenc.ViT:
-  english: "d0521c54"
+  english: "a0cea776"
   text: |
     把形状为 ``(batch, channels, height, width)`` 的图像映射为形状为 ``(batch, classes)`` 的 logits。
 
     Args:
         classes: 类别数。
-        encoding: 适用于网格的方案，把图像块看作网格；或任何适用于序列的方案，把图像块按像素顺序展平；或者 None。
+        encoding: 适用于网格的方案，把图像块看作网格；或任何适用于序列的方案，把图像块按像素顺序展平；也可以是方案的列表、``PerLayer`` 或 None。
         patch: 正方形图像块的边长，单位是像素。
         channels: 颜色通道数。
         dim: 图像块向量的宽度。
@@ -316,9 +330,11 @@ posenc.WindowBias.grid:
   text: |
     按偏移量（键减查询）排列的表，零偏移在正中，形状为 ``(heads, *offsets)``。
 posenc.WindowBias.resized:
-  english: "2fa0d6cf"
+  english: "edf569f7"
   text: |
     把表拉伸到另一个 ``window`` 的偏移量范围，返回新模块。
+
+    ``antialias`` 同 ``LearnedGrid.resized``。
 posenc.TransformerXL:
   english: "22aa4775"
   text: |
@@ -370,17 +386,19 @@ posenc.Rotary.rotate:
   text: |
     用 ``turns`` 的结果旋转 ``x``。
 posenc.AxialRotary:
-  english: "6011931e"
+  english: "2d5de205"
   text: |
     用于图像和视频的 RoPE：每个轴分到一部分通道对，各自从快到慢。
 
-    ``positions`` 是坐标，形状为 ``(length, axes)`` 或 ``(batch, length, axes)``，例如 ``grid_positions((height, width))``。各轴分到多少由 ``axis_widths(dim, axes)`` 给出。其余参数与 ``Rotary`` 相同。
+    ``positions`` 是坐标，形状为 ``(length, axes)`` 或 ``(batch, length, axes)``，例如 ``grid_positions((height, width))``。``axes`` 可以是轴数，这时各轴分到多少由 ``axis_widths(dim, axes)`` 给出；也可以直接列出各轴的通道数，例如 FLUX 的 ``(16, 56, 56)``。其余参数与 ``Rotary`` 相同。
 posenc.MultimodalRotary:
-  english: "0c6987bc"
+  english: "5f278ca3"
   text: |
     Qwen2-VL 的 RoPE：只有一组频率，按 ``sections`` 切成几段，各段跟随不同的轴。
 
     ``sections`` 是每个轴的通道对数，例如时间、高、宽分别为 ``(16, 24, 24)``。``positions`` 是坐标，形状为 ``(length, axes)`` 或 ``(batch, length, axes)``；Hugging Face 把轴放在最前面，所以要传 ``position_ids.permute(1, 2, 0)``。文本词元在各轴上的坐标相同，旋转结果与 ``Rotary`` 完全一致；只有文本时，传 ``(length,)`` 即可。
+
+    设置 ``round_robin=True`` 就是 Qwen3-VL 的“交错 M-RoPE”：通道对轮流分给各个轴，每个轴都有快有慢。某个轴分满之后，再轮到它时就分给第一个轴。
 posenc.convert_layout:
   english: "f11b1e39"
   text: |
@@ -440,9 +458,9 @@ posenc.LongRoPEScaling:
         long_factor: 文本更长时，每个通道对的倍数。要缓存旋转之前的键。
         attention_factor: 振幅，默认为 ``sqrt(1 + ln(factor) / ln(trained_length))``。
 posenc.QueryKeyEncoding:
-  english: "0634728b"
+  english: "e214696f"
   text: |
-    在查询和键相遇之前改动它们。
+    在求点积之前，分别改动每个查询和键。
 
     子类需实现 ``forward(x, positions)``，其中 ``x`` 的形状为 ``(batch, heads, length, head_dim)``，``positions`` 的形状为 ``(batch or 1, length)``。
 posenc.Scaling:
@@ -495,17 +513,17 @@ posenc.Transformer.states:
   text: |
     返回各词元在第一层之前以及每一层之后的向量。
 posenc.Transformer.generate:
-  english: "74a53d96"
+  english: "bdfaff7f"
   text: |
     在 ``prompt`` 后面接着生成 ``steps`` 个词元，每一步都取概率最大的那个。
 
-    启用 ``cache`` 后，每一步只计算最新的词元，结果不变。动态的 RoPE 缩放会连带改变前面的词元，所以这时不使用缓存。
+    启用 ``cache`` 后，每一步只计算最新的词元，结果不变。动态的 RoPE 缩放会连带改变前面的词元，所以这时不使用缓存。各段文本长度不同时，在左侧填充，并传入在填充处为 False 的 ``mask``。
 posenc.EncoderDecoder:
-  english: "b8e63640"
+  english: "538bd7df"
   text: |
     根据源序列和已有的目标序列，给出每个位置上下一个目标词元的 logits。
 
-    调用方式为 ``model(source, target, source_mask=None)``，词元编号的形状为 ``(batch, length)``。源序列的填充放在右侧，``source_mask`` 在填充处为 False。编码器使用 ``encoding``，解码器使用它的副本，交叉注意力两者都不用。``options`` 会传给 ``Transformer``，包括 ``dim``、``heads``、``layers``、``placement`` 和 ``residual``。
+    调用方式为 ``model(source, target, source_mask=None)``，词元编号的形状为 ``(batch, length)``。源序列的填充放在右侧，``source_mask`` 在填充处为 False。编码器使用 ``encoding``，解码器使用它的副本，交叉注意力两者都不用。要让两边使用不同的方案，给 ``encoder.encoding`` 或 ``decoder.encoding`` 赋值即可。``options`` 会传给 ``Transformer``，包括 ``dim``、``heads``、``layers``、``placement`` 和 ``residual``。
 posenc.EncoderDecoder.encode:
   english: "ad14903f"
   text: |
@@ -553,14 +571,14 @@ posenc.experiments.Corpus.testing:
   text: |
     返回同样的任务，但窗口从 ``test`` 的开头起首尾相接地截取。
 posenc.experiments.compare:
-  english: "9a671cba"
+  english: "a9944b1d"
   text: |
     在每个问题上训练每种方案，每个种子返回一行结果。
 
-    每一行包含 ``problem``、``metric``、``scheme``、``seed``、测试长度 ``lengths``，以及各长度上的得分 ``scores``。
+    每一行包含 ``problem``、``metric``、``scheme``、``seed``、测试长度 ``lengths``，以及各长度上的得分 ``scores``。损失或 logits 不是有限值时，得分为 None，该行的 ``diverged`` 为真。
 
     Args:
-        schemes: ``SCHEMES`` 中的名称；或者一个字典，把名称映射到“接收 ``Budget``、返回方案”的函数。
+        schemes: ``SCHEMES`` 或 ``MORE_SCHEMES`` 中的名称；或者一个字典，把名称映射到“接收 ``Budget``、返回方案”的函数。
         problems: ``PROBLEMS`` 中的名称；或者从名称到问题的字典，例如 ``{"mine": text_problem(text)}``。
         seeds: 每种组合训练几次。
         budget: 模型的大小和训练量，默认为 ``Budget()``。
@@ -588,11 +606,11 @@ posenc.experiments.table:
   text: |
     为每个问题生成一张 Markdown 表格，列出各种子的均值和范围。
 posenc.experiments.examine:
-  english: "acd9b5c0"
+  english: "0745e3b9"
   text: |
-    在位置 ``0..length-1`` 上检查一个用于序列的方案，返回 ``Examination``。
+    在位置 ``0..length-1`` 上检查一个方案或方案的列表，返回 ``Examination``。
 
-    输入端的编码以两个编码的点积为分数；其他方案则取查询和键全为 1 时的注意力分数。带参数的方案按现有的参数来判断，所以未经训练的方案可能碰巧衰减。方案本身不会改动。``heads`` 和 ``head_dim`` 默认取方案自己的值，没有则取 8 和 64。
+    输入端的编码以两个编码的点积为分数；其他方案则取查询和键全为 1 时的注意力分数。带参数的方案按现有的参数来判断，所以未经训练的方案可能碰巧衰减。方案本身不会改动。``heads`` 和 ``head_dim`` 默认取方案自己的值，没有则取 8 和 64。``dim`` 是这一层输入的宽度，默认取方案自己的值，没有则取前两者之积。
 posenc.experiments.Examination:
   english: "a96a3f7d"
   text: |
@@ -620,3 +638,218 @@ posenc.exercises.Verdict:
   english: "937a8158"
   text: |
     答案正确时为真。``message`` 是检查时打印的文字。
+posenc.Learned.resized_weight:
+  english: "7c7ce74e"
+  text: |
+    返回 ``resized`` 会得到的 ``weight``，梯度可以传回当前这张表。
+
+    要在多种长度上训练同一张表，可以写 ``x + enc.resized_weight(x.shape[1])``。
+posenc.LearnedGrid.resized_weight:
+  english: "36751a44"
+  text: |
+    返回 ``resized`` 会得到的 ``weight``，梯度可以传回当前这张表。
+
+    要在多种网格上训练同一张表，可以写 ``tokens + enc.resized_weight((rows, columns))``。
+posenc.WindowBias.resized_weight:
+  english: "cc097932"
+  text: |
+    返回 ``resized`` 会得到的 ``weight``，梯度可以传回当前这张表。
+posenc.Convolution:
+  english: "6c26debd"
+  text: |
+    返回 ``x + gelu(conv(x))``，卷积沿词元方向进行。
+
+    调用方式为 ``conv(x, positions=None, documents=None)``。它读的是词元本身，所以 ``positions`` 不起作用。``documents`` 是文档编号，形状为 ``(length,)`` 或 ``(batch, length)``；传入后，编号相同的每一段连续词元都单独编码。
+
+    ``weight`` 和 ``bias`` 的排列与 ``nn.Conv1d`` 相同。wav2vec 2.0 的卷积核大小为 128，分 16 组；它训练时还用了权重归一化，本模块没有实现。
+
+    Args:
+        dim: 词元的宽度。
+        kernel: 每个编码读多少个词元，包括自己。为偶数时，前面比后面多读一个。
+        groups: 通道分成几组，各自卷积。默认为 16；``dim`` 不是 16 的倍数时，取两者的最大公约数。
+        causal: 是否不读后面的词元。生成文本的模型必须启用。
+posenc.Convolution.context:
+  english: "62939e8c"
+  text: |
+    每个编码要读前面多少个词元。
+posenc.timestep_embedding:
+  english: "dd919131"
+  text: |
+    返回每个时间步的编码，形状为 ``(..., dim)``，排列方式与 diffusers 相同。
+
+    记 ``half = dim // 2``，第 ``i`` 个角度为 ``scale * timestep * max_period ** (-i / (half - downscale_freq_shift))``，用 float64 计算。正弦全部在前，余弦在后。
+
+    Args:
+        timesteps: 任意形状的列表、range、数组或张量，整数小数均可。单独一个数在本库其他地方表示个数，所以这里不接受。
+        dim: 编码的宽度。为奇数时，最后一个通道为零。
+        flip_sin_to_cos: 是否把余弦放在前面。
+        downscale_freq_shift: 取 1 时，最慢的频率恰好是 ``1 / max_period``；取 0 且 ``dim`` 为偶数时，频率与 ``sinusoidal`` 相同。
+        scale: 乘在时间步上的系数，例如时间在 0 到 1 之间时可取 1000。
+        max_period: 相当于 ``sinusoidal`` 的 ``base``。
+        dtype: 默认取 torch 的默认类型，通常是 float32。
+posenc.Timestep:
+  english: "e5584340"
+  text: |
+    给 ``x`` 加上各词元位置的 ``timestep_embedding``，参数与该函数相同。
+
+    扩散模型中每个样本只有一个时间步，这时用 ``enc.code(timesteps)``，结果的形状为 ``(batch, dim)``。
+posenc.KVCache:
+  english: "e27d4849"
+  text: |
+    一层的 KV cache（键值缓存）。通过 ``cache=`` 传给 ``attention``，每次只需传入新词元。
+
+    无论把文本怎样分段送入，结果都与带因果掩码一次算完相同。空间在第一次调用时一次分配好，每个键只在存入时旋转一次；动态缩放这类取决于整段文本的方案，则在每次调用时重新计算。默认位置接着上一个词元往下数。``mask`` 要覆盖迄今为止的所有词元，包括已经淘汰的。
+
+    Args:
+        capacity: 最多存多少个词元。存满后，淘汰已离开 ``window`` 且不属于 ``sinks`` 的词元；余量越大，淘汰的次数越少。没有窗口时，超出容量会报错。
+
+    Attributes:
+        length: 总共送入过多少个词元。``len(cache)`` 则是目前存着的个数。
+posenc.KVCache.clear:
+  english: "3dad622c"
+  text: |
+    清空所有词元，以便处理另一段文本。
+posenc.FIRE:
+  english: "583fe2e9"
+  text: |
+    给查询 ``m`` 与键 ``n`` 的分数加上 ``f(psi(m - n) / psi(max(L, m)))``。
+
+    ``psi(d) = log(c * d + 1)`` 把近处的距离拉开；``f`` 是一个小网络，每个头对应一个输出。无论文本多长，它的输入都在 0 到 1 之间。``f``、``c`` 和 ``L`` 都参与训练。需要 ``causal=True``。
+
+    Args:
+        heads: 注意力头数。
+        hidden: ``f`` 唯一的隐藏层的宽度。
+        threshold: ``L`` 的初始值。位置不超过 ``L`` 时，偏置只取决于距离。
+posenc.Forgetting:
+  english: "4a201250"
+  text: |
+    给查询 ``m`` 与键 ``n`` 的分数加上 ``log f[n + 1] + ... + log f[m]``。
+
+    每个词元在每个头上都有一个遗忘门 ``f = sigmoid(gate(x))``，让它之前的所有内容衰减。门取常数时就是 ``ALiBi``，斜率为 ``-log f``。查询看不到的词元不引起衰减，位置也不起作用。需要 ``causal=True`` 和 ``x=``。
+
+    Args:
+        dim: 这一层的输入 ``x`` 的宽度。
+        heads: 注意力头数。
+posenc.CoPE:
+  english: "f69fc405"
+  text: |
+    给每个键加上一个可训练的向量；取哪个向量，由查询自己数出的距离决定。
+
+    查询看得到的每个键计为 ``sigmoid(score)``，从某个键一直累加到查询，就是这个键的距离。距离落在 ``weight`` 的两行之间时，对两行做插值。``weight`` 的形状为 ``(max_distance + 1, head_dim)``，初始为零，由所有头共用。位置不起作用。放在列表里时，计数所用的分数包含前面的方案加上的项。需要 ``causal=True``。
+
+    Args:
+        head_dim: 一个头的宽度。
+        max_distance: 更远的距离共用最后一行。
+posenc.Rotary.shift:
+  english: "0a6edc5b"
+  text: |
+    把已经旋转过的键往后移 ``by`` 个位置，返回结果。
+
+    旋转的角度可以相加，所以只需再转一次，但不再乘缩放方法的振幅。
+
+    Args:
+        k: 旋转过的键，形状为 ``(batch, heads, length, head_dim)``。
+        by: 所有键共用的距离，例如 ``-8``；或者每个键各一个，形状同 ``positions``。在网格上还可以每个轴各给一个，例如 ``(0, -8)``。
+posenc.XPos:
+  english: "87c7c6e8"
+  text: |
+    带衰减的 RoPE：通道对 ``i`` 对分数的贡献按 ``zeta ** (distance / scale_base)`` 衰减。
+
+    其中 ``zeta = (2i / dim + 0.4) / 1.4``，所以快的通道对先衰减。查询随位置缩小，键随位置放大，所以不能直接调用，要传给 ``attention`` 并设置 ``causal=True``。
+
+    这些系数不能超出数据类型的范围。``scale_base`` 取默认值时，一次调用中的查询在 float16 下最多跨 4500 个位置，在 bfloat16 或 float32 下最多跨 31000 个，超出会报错。键往前多远都可以，所以更长的文本可以分段处理。
+
+    Args:
+        dim: 旋转多少个通道。头里其余的通道保持不变。
+        layout: 同 ``Rotary``。原作者的代码用的是 ``"interleaved"``。
+        base: 同 ``Rotary``。
+        scale_base: 通道对衰减到 ``zeta`` 所需的距离。
+posenc.ReRoPE:
+  english: "c6a1b3be"
+  text: |
+    截断距离的 RoPE：距离超过 ``max_distance`` 的键，一律按这个距离计算。
+
+    这样，用 ``Rotary`` 训练的模型在更长的文本上也不会遇到没见过的角度。每个词元只旋转一次得不到这样的分数，所以远近两部分键要分开打分。原作者的代码还按位置的对数缩放查询，这一步留给调用者。
+
+    Args:
+        dim: 旋转多少个通道。头里其余的通道保持不变。
+        max_distance: 截断距离，应小于训练长度。
+        layout: 同 ``Rotary``。
+        base: 同 ``Rotary``。
+        leak: 超出之后，每远一个位置算作多少。大于 0 时是 Leaky ReRoPE，等于 1 时就是 RoPE。
+posenc.MixedRotary:
+  english: "9ecdc062"
+  text: |
+    二维 RoPE：每个通道对旋转 ``row * a + column * b``，其中 ``a`` 和 ``b`` 可学习。
+
+    ``AxialRotary`` 的每个通道对只跟随一个轴，这里的通道对还可以沿斜向变化。``positions`` 是坐标，例如 ``grid_positions((height, width))``。``weight`` 的形状为 ``(2, heads, pairs)``。原作者给每层各配一份，并且不对它做权重衰减。
+
+    Args:
+        dim: 旋转多少个通道，必须是 4 的倍数。
+        heads: 键的头数。共用一个键头的各个查询头，旋转方式与该键头相同。
+        layout: 同 ``Rotary``。原作者的代码用的是 ``"interleaved"``。
+        base: 决定训练之前频率的范围。
+posenc.ProportionalScaling:
+  english: "679ca9cf"
+  text: |
+    Gemma 4 的 RoPE：只旋转整个头里最快的那些通道对，其余的不转。
+
+    减小 ``dim`` 也能少转一些通道对，但它们仍会铺满整个频率范围。
+
+    Args:
+        share: 旋转的通道对所占的比例，算出的个数向下取整；即 ``partial_rotary_factor``。
+        factor: 这些通道对放慢多少倍。
+posenc.AttentionEncoding:
+  english: "fb5f4330"
+  text: |
+    传给 ``attention`` 的方案。子类用到哪个阶段就重写哪个。
+
+    每个阶段都会收到一个 ``Call``，默认不做任何改动。只重写 ``change_qk`` 的方案可以用融合内核。重写了后面阶段的方案需要完整的分数矩阵，除非在类上设置 ``in_pieces = True``。这相当于保证：任取几个查询，只给出它们看得到的键，结果也不变；内存因此可以保持线性。
+posenc.AttentionEncoding.change_qk:
+  english: "64e39c50"
+  text: |
+    返回用来求点积的查询和键。
+posenc.AttentionEncoding.change_scores:
+  english: "70bd841a"
+  text: |
+    返回新的分数，形状为 ``(batch, heads, queries, keys)``。遮住键是在这之后。
+posenc.AttentionEncoding.change_weights:
+  english: "a9be220c"
+  text: |
+    给定 ``scores`` 的 softmax，返回新的权重。在 ``scores`` 中，遮住的键为 ``-inf``。
+posenc.AttentionEncoding.change_output:
+  english: "8c5d7e9c"
+  text: |
+    返回新的输出，形状为 ``(batch, heads, queries, head_dim)``。
+posenc.AttentionEncoding.floats_per_pair:
+  english: "5977ab44"
+  text: |
+    除了分数的几份副本，每对查询和键还要存多少个数。
+posenc.Call:
+  english: "5e04695a"
+  text: |
+    ``AttentionEncoding`` 的每个阶段能拿到的信息。
+
+    Attributes:
+        q: 查询，形状为 ``(batch, heads, queries, head_dim)``；在 ``change_qk`` 之后是改动过的查询。
+        k: 键。在 ``change_qk`` 之后，头数与查询相同。
+        q_positions: 形状为 ``(batch or 1, queries)``；位置是坐标时多一个轴。
+        k_positions: 键的位置，格式同上。
+        x: 这一层在每个键处的输入，形状为 ``(batch, keys, dim)``；调用者传了才有。
+        scale: 乘在点积上的系数。
+        causal: 是否遮住后面的键。
+        visible: 在 ``change_qk`` 之后可用，表示每个查询能看到哪些键；是可以广播到 ``(batch, heads, queries, keys)`` 的布尔张量。
+posenc.Call.offsets:
+  english: "a141ea04"
+  text: |
+    返回键的位置减去查询的位置，形状为 ``(batch or 1, 1, queries, keys)``。
+posenc.PerLayer:
+  english: "b665cdb7"
+  text: |
+    让模型各层使用不同的 ``encoding``，例如 ``PerLayer([rope, rope, rope, None])``。
+
+    每一项都是 ``attention`` 能接受的形式：一个方案、方案的列表或 None。同一个模块出现多次时由这些层共用，只保存一份。
+posenc.experiments.Diagonal:
+  english: "fa9dbc04"
+  text: |
+    像 M-RoPE 那样，把位置 ``n`` 上的词元当作格子 ``(n, n, ...)`` 交给 ``scheme``。
