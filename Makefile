@@ -37,7 +37,6 @@ test: .venv/test
 
 bench: .venv/bench
 	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/memory.py
 
 budgets: .venv/bench
 	$(BIN)/python benchmarks/budgets.py

@@ -18,7 +18,6 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "src"))  # a bare checkout will do
 
 import posenc  # noqa: E402
-from posenc.attention import flex  # noqa: E402
 from posenc.experiments.records import FOLDER, hardware, save_record  # noqa: E402
 
 HEADS, DIM, LENGTHS = 8, 64, (1024, 2048, 4096, 8192)
@@ -29,11 +28,13 @@ SCHEMES: dict[str, tuple[Callable[[], nn.Module], bool]] = {
     "Shaw": (lambda: posenc.Shaw(DIM, 16), False),
     "RoPE": (lambda: posenc.Rotary(DIM, layout="halves"), True),
 }
+JOBS = (*SCHEMES, "Window", "Documents")
+WINDOW, SINKS, DOCUMENT = 512, 4, 512
 Method = Callable[[Tensor, Tensor, Tensor], Tensor]
 Row = dict[str, Any]
 
 
-def methods(scheme: nn.Module, causal: bool) -> dict[str, Method]:
+def methods(scheme: nn.Module, causal: bool, flex: bool = False) -> dict[str, Method]:
     """The ways to compare. RoPE has no bias, so it has no dense way."""
     found: dict[str, Method] = {
         "ours": partial(posenc.attention, encoding=scheme, causal=causal),
@@ -41,7 +42,24 @@ def methods(scheme: nn.Module, causal: bool) -> dict[str, Method]:
     }
     if isinstance(scheme, posenc.ScoreEncoding):
         found["dense"] = partial(dense, scheme, causal)
+    if flex and isinstance(scheme, posenc.OffsetBias):
+        found["flex"] = partial(found["ours"], backend="flex")
     return found
+
+
+def hiding(kind: str, length: int, device: torch.device, flex: bool = False) -> dict[str, Method]:
+    """The same for a causal window or packed documents, with no scheme. The mask is ready-made."""
+    n = torch.arange(length, device=device)
+    m, options = n[:, None], dict[str, Any](window=WINDOW, sinks=SINKS)
+    sees = (m - n < WINDOW) | (n < SINKS)
+    if kind == "Documents":
+        sees, options = m // DOCUMENT == n // DOCUMENT, {"documents": n // DOCUMENT}
+    ours = partial(posenc.attention, causal=True, **options)
+    return {
+        "ours": ours,
+        "plain": partial(F.scaled_dot_product_attention, is_causal=True),
+        "dense": partial(F.scaled_dot_product_attention, attn_mask=sees & (n <= m)),
+    } | ({"flex": partial(ours, backend="flex")} if flex else {})
 
 
 def dense(scheme: posenc.ScoreEncoding, causal: bool, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -99,13 +117,22 @@ def measure(
     """One row for each scheme, length, direction and method that fits in memory."""
     torch.manual_seed(0)
     rows = []
-    for name, (make, causal) in SCHEMES.items():
+    flex = device.type == "cuda" and not torch.version.hip
+    flex = flex and torch.cuda.get_device_capability(device) >= (8, 0)
+    dtype = torch.float16 if device.type == "cuda" and not flex else torch.bfloat16  # as on a T4
+    for name in JOBS:
+        make, causal = SCHEMES.get(name, (nn.Module, True))
         scheme = make().to(device)
         for length, backward in ((n, b) for n in lengths for b in (False, True)):
             shape = 1, HEADS, length, DIM
-            *qkv, d_out = (torch.randn(shape, device=device).bfloat16() for _ in range(4))
+            *qkv, d_out = (torch.randn(shape, device=device).to(dtype) for _ in range(4))
             inputs = [x.requires_grad_(backward) for x in qkv] + list(scheme.parameters())
-            for method, run in methods(scheme, causal).items():
+            ways = (
+                methods(scheme, causal, flex)
+                if name in SCHEMES
+                else hiding(name, length, device, flex)
+            )
+            for method, run in ways.items():
                 row = {"scheme": name, "method": method, "length": length, "backward": backward}
                 job = partial(step, run, inputs, d_out if backward else None)
                 try:
@@ -130,10 +157,10 @@ def report(rows: Sequence[Row]) -> str:
 
     lines = [
         f"| {length} tokens | Ours, ms | Dense ÷ ours, time (≥ 3) | Dense ÷ ours, memory (≥ 10) "
-        "| Ours ÷ plain, time (≤ 1.5) |",
-        "|---|--:|--:|--:|--:|",
+        "| Ours ÷ plain, time (≤ 1.5) | Flex ÷ ours, time (≥ 1) |",
+        "|---|--:|--:|--:|--:|--:|",
     ]
-    for name, backward in ((n, b) for n in SCHEMES for b in (False, True)):
+    for name, backward in ((n, b) for n in JOBS for b in (False, True)):
         ours, whole, plain = (found.get((name, backward, m)) for m in ("ours", "dense", "plain"))
         cells = [
             f"{name}, forward{' and backward' * backward}",
@@ -141,6 +168,7 @@ def report(rows: Sequence[Row]) -> str:
             ratio(whole, ours, "ms", lambda x: x >= 3),
             ratio(whole, ours, "megabytes", lambda x: x >= 10),
             ratio(ours, plain, "ms", lambda x: x <= 1.5),
+            ratio(found.get((name, backward, "flex")), ours, "ms", lambda x: x >= 1),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
@@ -155,8 +183,6 @@ def main() -> None:
     command = [sys.executable, *tests, "-k", "cuda or memory"]
     if subprocess.run(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": path}).returncode:
         sys.exit("The CUDA tests failed, so nothing was measured or written.")
-    if not flex.runs_on(device):
-        sys.exit("The benchmark needs Triton and an NVIDIA GPU from Ampere on. Nothing written.")
     print(f"Measuring on {hardware()}", flush=True)
     rows = measure(device)
     save_record(FOLDER / "gpu.json", rows, command="python benchmarks/gpu.py", seeds=[0])

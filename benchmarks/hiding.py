@@ -39,10 +39,10 @@ def job(
     title: str, length: int, sees: Rule, options: dict[str, Any], backward: bool = False
 ) -> Iterator[str]:
     """The peers get their masks ready-made, and FlexAttention is compiled beforehand."""
-    qkv = [torch.randn(1, HEADS, length, HEAD_DIM, requires_grad=backward) for _ in "qkv"]
-    at, d_out = torch.arange(length), torch.randn_like(qkv[0])
-    ours = partial(posenc.attention, *qkv, causal=True, **options)
-    masked = partial(sdpa, *qkv, sees(0, 0, at[:, None], at))
+    q, k, v = (torch.randn(1, HEADS, length, HEAD_DIM, requires_grad=backward) for _ in "qkv")
+    at, d_out = torch.arange(length), torch.randn_like(q)
+    ours = partial(posenc.attention, q, k, v, causal=True, **options)
+    masked = partial(sdpa, q, k, v, sees(0, 0, at[:, None], at))
     torch.testing.assert_close(ours(), masked(), atol=1e-4, rtol=0)
 
     def timed(attend: Callable[[], Tensor]) -> Job:
@@ -54,7 +54,7 @@ def job(
     if not backward:  # FlexAttention has none on a CPU
         torch.compiler.reset()
         blocks = create_block_mask(sees, None, None, length, length, device="cpu")
-        flex = partial(torch.compile(flex_attention), *qkv, block_mask=blocks)
+        flex = partial(torch.compile(flex_attention), q, k, v, block_mask=blocks)
         yield row(title, ours, {"compiled FlexAttention": flex})
 
 
@@ -63,14 +63,16 @@ def decoding(keys: int, name: str, scheme: torch.nn.Module) -> str:
     """Each call takes the newest token out again, so that all are timed at one length."""
     q, k, v = torch.randn(3, 1, HEADS, 1, HEAD_DIM)
     earlier, cache = torch.randn(2, 1, HEADS, keys, HEAD_DIM), posenc.KVCache(keys)
-    posenc.attention(q, *earlier[:, :, :, 1:], scheme, causal=True, cache=cache)
+    posenc.attention(
+        q, earlier[0, :, :, 1:], earlier[1, :, :, 1:], scheme, causal=True, cache=cache
+    )
 
     def ours() -> None:
         posenc.attention(q, k, v, scheme, causal=True, cache=cache)
         cache.length = cache._held = keys - 1
 
     title = f"{name}, one step through a cache of {keys} keys"
-    return row(title, ours, {}, {"plain": partial(sdpa, q, *earlier)})
+    return row(title, ours, {}, {"plain": partial(sdpa, q, earlier[0], earlier[1])}, rounds=31)
 
 
 def large() -> Iterator[str]:

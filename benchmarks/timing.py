@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 Job = Callable[[], object]
 
 
-def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, list[float]]:
+def race(jobs: Mapping[str, Job], rounds: int) -> dict[str, list[float]]:
     """Seconds per call in each round. The jobs take turns, so that noise falls on all alike."""
     calls = {}
     for name, job in jobs.items():
@@ -39,11 +39,15 @@ HEADER = (
 
 
 def row(
-    title: str, ours: Job, peers: Mapping[str, Job], limit: Mapping[str, Job] | None = None
+    title: str,
+    ours: Job,
+    peers: Mapping[str, Job],
+    limit: Mapping[str, Job] | None = None,
+    rounds: int = 7,
 ) -> str:
     """One line of the table: medians over the rounds, with the range of each ratio."""
     limit = limit or {}
-    times = race({"ours": ours, **peers, **limit})
+    times = race({"ours": ours, **peers, **limit}, rounds)
     cells = [title, f"{1000 * statistics.median(times['ours']):.3g}"]
     peer = min(peers, key=lambda name: statistics.median(times[name]), default=None)
     cells += [peer, _ratio(times[peer], times["ours"])] if peer else ["", ""]

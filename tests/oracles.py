@@ -43,14 +43,19 @@ def looped_attention(q, k, v, *, causal=False, mask=None, q_at=None, k_at=None, 
     return out
 
 
-def run_onnx(model, *inputs):
-    """A serialised model's output: by ONNX Runtime, or where that has no wheel, by ONNX itself."""
+def onnx_function(model):
+    """A serialised model, run by ONNX Runtime or, where that has no wheel, by ONNX itself."""
     import onnx.reference
 
-    names = [value.name for value in onnx.load_from_string(model).graph.input]
     try:
         from onnxruntime import InferenceSession as Runner
     except ModuleNotFoundError:
         Runner = onnx.reference.ReferenceEvaluator
-    feed = {name: x.detach().numpy() for name, x in zip(names, inputs, strict=True)}
-    return torch.from_numpy(Runner(model).run(None, feed)[0])
+    names, runner = [x.name for x in onnx.load_from_string(model).graph.input], Runner(model)
+
+    def run(*inputs):
+        feed = {name: x.detach().numpy() for name, x in zip(names, inputs, strict=True)}
+        outputs = tuple(map(torch.tensor, runner.run(None, feed)))
+        return outputs if len(outputs) > 1 else outputs[0]
+
+    return run

@@ -123,7 +123,7 @@ def as_on_a_gpu():
     """Take the branches meant for a GPU, with the CPU's kernels under them."""
     with (
         mock.patch.object(torch.Tensor, "is_cpu", property(lambda _: False), create=True),
-        mock.patch.object(kernel, "takes", lambda *_: True),
+        mock.patch.object(kernel, "takes", return_value=True),
     ):
         yield
 

@@ -106,7 +106,7 @@ class KVCache:
                 "with a cache, the queries are the last of the new keys: pass no q_positions, and "
                 "give the new tokens' positions as k_positions"
             )
-        setup = {
+        setup: dict[str, object] = {
             "encoding": schemes,
             "window and sinks": (call.window, call.sinks),
             "batch, heads and widths of k and v": (*v.shape[:2], call.k.shape[3], v.shape[3]),
@@ -117,8 +117,8 @@ class KVCache:
         if self.length and setup != self._setup:
             name = next(name for name in setup if setup[name] != self._setup[name])
             raise ValueError(
-                f"the {name} changed from {self._setup[name]} to {setup[name]} while the cache held "
-                "tokens. Give each layer a cache of its own, and clear() it for a new text"
+                f"the {name} changed from {self._setup[name]} to {setup[name]} while the cache "
+                "held tokens. Give each layer a cache of its own, and clear() it for a new text"
             )
         if not self.length:
             self._setup = setup

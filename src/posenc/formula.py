@@ -31,6 +31,7 @@ def attend(schemes: Schemes, call: Call, v: Tensor, dropout: float) -> Tensor:
 
 def weigh(schemes: Schemes, call: Call) -> tuple[Tensor, Call]:
     scores, call = score(schemes, call)
+    assert call.visible is not None
     scores = scores.where(call.visible, -torch.inf)
     blind = (scores == -torch.inf).all(-1, keepdim=True)  # such a query gets zeros, not 0 / 0
     scores = scores.masked_fill(blind, 0)

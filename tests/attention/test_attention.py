@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from oracles import looped_attention
 from torch.testing import assert_close
 
-from posenc import Sinusoidal, attention, attention_weights
+from posenc import ALiBi, Sinusoidal, attention, attention_weights
 
 backends = pytest.mark.parametrize("backend", ["auto", "reference"])
 
@@ -61,7 +61,14 @@ X = torch.zeros(2, 4, 3, 8)
         ({"v": X[:, :, :2]}, ValueError, "v must have the heads and length of k"),
         ({"v": X.double()}, TypeError, "v must have the dtype"),
         ({"v": X.to("meta")}, ValueError, "v must be on the device"),
-        ({"mask": torch.zeros(3, 3)}, TypeError, "mask must be boolean"),
+        ({"mask": torch.eye(3)}, TypeError, "mask must be boolean.*mask == 1"),
+        ({"mask": torch.eye(3).log()}, TypeError, "mask == 0"),
+        ({"mask": ALiBi(4).bias(3, 3)}, TypeError, r"attention is allowed\. For a bias, pass its"),
+        ({"window": 0}, ValueError, "window must be at least 1"),
+        ({"window": 2, "sinks": -1}, ValueError, "sinks must be at least 0"),
+        ({"documents": [2, 1]}, ValueError, "an id for each key"),
+        ({"documents": [0, 0.5, 1]}, ValueError, "whole ids"),
+        ({"x": X[0]}, ValueError, "x must be the layer's input"),
         ({"mask": torch.ones(2, 3).bool()}, ValueError, r"mask\[:, None, None, :\]"),
         ({"k_positions": [0, 1]}, ValueError, "k_positions must have shape"),
         ({"encoding": Sinusoidal(8)}, TypeError, "belongs at the input"),

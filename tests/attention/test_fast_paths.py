@@ -287,7 +287,7 @@ def test_hidden_work_is_skipped_forward_and_backward(name, kind):
 
         totals = []
         with (
-            mock.patch.object(forward, "suits_the_kernel", lambda *_: False),
+            mock.patch.object(forward, "suits_the_kernel", return_value=False),
             mock.patch.multiple(
                 op, run_forward=counted(op.run_forward), run_backward=counted(op.run_backward)
             ),

@@ -1,4 +1,4 @@
-"""The CUDA path without a GPU: the same traced functions, run by PyTorch's unfused kernel."""
+"""backend="flex" without a GPU: the same traced functions, run by PyTorch's unfused kernel."""
 
 import itertools
 import json
@@ -10,38 +10,20 @@ from unittest import mock
 
 import pytest
 import torch
+from schemes import HEADS, Everything, SoftCap, as_on_a_gpu
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.nn.attention import flex_attention as pytorch
 from torch.testing import assert_close
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 import posenc
 from posenc import attention
-from posenc.attention import api, flex
-from posenc.attention.call import Call
+from posenc._fast import flex
+from posenc._fast.spans import spans_of
+from posenc.call import Call
 
-HEADS, DIM = 4, 16
+DIM = 16
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "gpu.py"
 COMPILED = flex._compiled
-
-
-class Everything(posenc.Shaw):
-    """All three terms, with a table for each head, and queries of its own."""
-
-    def __init__(self):
-        super().__init__(DIM, 3)
-        self.weight = torch.nn.Parameter(torch.randn(HEADS, 7))
-
-    def terms(self, offsets):
-        _, keys, values = super().terms(offsets)
-        bias = self.weight[:, self.rows(offsets)]
-        return posenc.Terms(bias, keys * bias[..., None], values * bias[..., None])
-
-    def queries(self, q):
-        return q + 1, q - 1
-
-
 SCHEMES = {
     "none": lambda: None,
     "rope": lambda: posenc.Rotary(DIM, layout="halves"),
@@ -49,65 +31,52 @@ SCHEMES = {
     "decay": lambda: posenc.LinearDecay(4),
     "t5": lambda: posenc.T5Bias(HEADS, buckets=8, max_distance=6),
     "window": lambda: posenc.WindowBias(HEADS, (3, 7)),
-    "shaw": lambda: posenc.Shaw(DIM, 3),
-    "shaw, keys": lambda: posenc.Shaw(DIM, 3, values=False),
-    "shaw, one row": lambda: posenc.Shaw(DIM, 0),
-    "shaw, wide": lambda: posenc.Shaw(DIM, 40, keys=False),
-    "everything": Everything,
+    "shaw": lambda: posenc.Shaw(DIM, 3, values=False),
+    "everything": lambda: Everything(DIM, values=False),
 }
 
 
-def dense_kernel(q, k, v, score_mod, blocks, scale, lse):
+def dense_kernel(q, k, v, score_mod, blocks, scale):
     """What the fused kernel does. Unlike PyTorch's unfused one, it obeys the lists of blocks."""
     k, v = (x.repeat_interleave(q.shape[1] // k.shape[1], dim=1).float() for x in (k, v))
     sizes = (*q.shape[:3], k.shape[2])
     b, h, i, j = torch.meshgrid(*(torch.arange(n, device=q.device) for n in sizes), indexing="ij")
-    scores = score_mod(scale * q.float() @ k.mT, b, h, i, j)
-    if blocks is not None:
-        lists = blocks.as_tuple()[2:10]
-        part, whole, part_t, whole_t = (
-            indices[0, 0].argsort(-1) < counts[0, 0, :, None]
-            for counts, indices in zip(lists[::2], lists[1::2], strict=True)
-        )
-        assert all(x.is_contiguous() and x.dtype == torch.int32 for x in lists)
-        assert all(x.device == q.device for x in lists)
-        if not q.is_meta:
-            assert_close((part_t.T, whole_t.T), (part, whole))
-            assert not (part & whole).any()
-        at = i // flex.BLOCK, j // flex.BLOCK
-        scores = scores.where(whole[at] | part[at] & blocks.mask_mod(b, h, i, j), -torch.inf)
+    scores = scale * q.float() @ k.mT
+    scores = scores if score_mod is None else score_mod(scores, b, h, i, j)
+    lists = blocks.as_tuple()[2:10]
+    part, whole, part_t, whole_t = (
+        indices.argsort(-1) < counts[..., None]
+        for counts, indices in zip(lists[::2], lists[1::2], strict=True)
+    )
+    assert all(x.is_contiguous() and x.dtype == torch.int32 and x.device == q.device for x in lists)
+    if not q.is_meta:
+        assert_close((part_t.mT, whole_t.mT), (part, whole))
+        assert not (part & whole).any()
+    at = b % len(part), 0, i // flex.BLOCK, j // flex.BLOCK
+    scores = scores.where(whole[at] | part[at] & blocks.mask_mod(b, h, i, j), -torch.inf)
     blind = scores.isneginf().all(-1, keepdim=True)
-    scores = scores.masked_fill(blind, 0)
-    out = scores.softmax(-1).masked_fill(blind, 0) @ v
-    return out.to(q.dtype), scores.logsumexp(-1).masked_fill(blind[..., 0], -torch.inf)
+    return (scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0) @ v).to(q.dtype)
 
 
 @pytest.fixture
-def reached(monkeypatch):
-    """Let short calls on any device through to the flex path, and count those that arrive."""
-    monkeypatch.setattr(flex, "runs_on", lambda device: True)
+def dense(monkeypatch):
     monkeypatch.setattr(flex, "BLOCK", 4)
-    monkeypatch.setattr(api, "_is_large", lambda call: True)
-    with mock.patch.object(flex, "attend", wraps=flex.attend) as spy:
-        yield spy
+    with mock.patch.object(flex, "_kernel", wraps=dense_kernel) as kernel:
+        yield
+    assert kernel.called
 
 
 @pytest.fixture
-def dense(reached, monkeypatch):
-    monkeypatch.setattr(flex, "_kernel", dense_kernel)
-    return reached
-
-
-@pytest.fixture
-def traced(reached, monkeypatch):
+def traced(monkeypatch):
     """The real operator, traced forward and backward as for CUDA. Counts the compilations."""
     counter = CompileCounterWithBackend("aot_eager")
+    monkeypatch.setattr(flex, "BLOCK", 4)
     monkeypatch.setattr(flex, "_compiled", lambda: COMPILED(counter))
     # PyTorch refuses gradients on the CPU for want of a fused kernel; the unfused one has them.
     monkeypatch.setattr(pytorch, "_validate_device", lambda q, k, v: None)
     torch.compiler.reset()
     yield counter
-    assert reached.called
+    assert counter.frame_count
     torch.compiler.reset()
 
 
@@ -122,52 +91,52 @@ def assert_matches_reference(scheme, qkv, **options):
         parameter.data.normal_()
     inputs = [x.detach().requires_grad_() for x in qkv] + parameters
     d_out, found = torch.randn_like(qkv[0]), []
-    for backend in ("auto", "reference"):
+    for backend in ("flex", "reference"):
         out = attention(*inputs[:3], scheme, backend=backend, **options)
         found.append((out, *torch.autograd.grad(out, inputs, d_out)))
     assert_close(*found, atol=2e-4, rtol=2e-4)
 
 
+@pytest.mark.usefixtures("dense")
 @pytest.mark.parametrize("name", SCHEMES)
-def test_masks_caches_and_groups_match_the_reference(dense, name):
+def test_masks_caches_windows_and_groups_match_the_reference(name):
     scheme = SCHEMES[name]()
-    for causal, queries, kind in itertools.product([False, True], [21, 16, 5], range(4)):
+    hidings = [{}, {"window": 6, "sinks": 2}]
+    if name != "window":
+        packed = torch.arange(21) // torch.tensor([[9], [5]])
+        hidings += [{"documents": packed}, {"documents": packed % 2, "window": 3}]
+    for causal, queries, kind, hiding in itertools.product([0, 1], [21, 5], range(4), hidings):
         shape = [None, (2, 1, 1, 21), (queries, 21), (2, HEADS, queries, 1)][kind]
-        mask = shape and torch.rand(shape) > 0.4
+        options = {"mask": shape and torch.rand(shape) > 0.4, "scale": [None, -0.3][kind % 2]}
         qkv = tensors(queries, shared=[4, 2, 1, 4][kind])
-        dense.reset_mock()
-        assert_matches_reference(
-            scheme, qkv, causal=causal, mask=mask, scale=[None, -0.3][kind % 2]
-        )
-        if name not in ("none", "rope") or (causal and (shape or queries < 21)):
-            assert dense.called
+        assert_matches_reference(scheme, qkv, causal=causal, **options, **hiding)
 
 
-@pytest.mark.parametrize("name", ["alibi", "t5", "shaw, keys"])
+@pytest.mark.usefixtures("dense")
+@pytest.mark.parametrize("name", ["alibi", "t5", "shaw"])
 @pytest.mark.parametrize("causal", [False, True])
-def test_explicit_positions_match_the_reference(dense, name, causal):
-    q_at, k_at = torch.randint(30, (2, 13)) + 2**40, torch.randint(30, (9,)) + 2**40
+def test_explicit_positions_match_the_reference(name, causal):
+    q_at, k_at = torch.randint(30, (2, 13)) + 2**40, torch.randperm(30)[:9] + 2**40
     options = {"q_positions": q_at, "k_positions": k_at, "causal": causal}
     assert_matches_reference(SCHEMES[name](), tensors(13, 9), **options)
-    assert dense.called
 
 
+@pytest.mark.usefixtures("dense")
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-def test_half_precision_and_autocast_keep_the_dtype(dense, dtype):
+def test_half_precision_and_autocast_keep_the_dtype(dtype):
     scheme, qkv = SCHEMES["shaw"](), tensors(dtype=dtype)
     expected = attention(*qkv, scheme, backend="reference")
     with torch.autocast("cpu"):
-        out = attention(*qkv, scheme)
-    assert dense.called
+        out = attention(*qkv, scheme, backend="flex")
     tolerance = 1e-5 if dtype == torch.float32 else 3e-2
     assert_close(out, expected, atol=tolerance, rtol=tolerance)
 
 
-@pytest.mark.parametrize("ahead", [0, -1, -17, -400])
-@pytest.mark.parametrize(("queries", "keys"), [(256, 256), (300, 300), (129, 513), (400, 255)])
-def test_the_blocks_are_those_that_pytorch_finds(queries, keys, ahead):
-    call = Call(*tensors(queries, keys)[:2], None, True, None, None, 1.0)
-    ours = flex._block_mask(call, ahead)
+@pytest.mark.parametrize("hiding", [(True, None, 0), (True, 200, 4), (False, 300, 0)])
+@pytest.mark.parametrize(("queries", "keys"), [(256, 256), (900, 900), (129, 813), (400, 255)])
+def test_the_blocks_are_those_that_pytorch_finds(queries, keys, hiding):
+    call = Call(*tensors(queries, keys)[:2], 1.0, *hiding)
+    ours = flex._blocks(call, spans_of(call))
     theirs = pytorch.create_block_mask(ours.mask_mod, 1, 1, queries, keys, "cpu")
     assert_close(ours.as_tuple()[:10], theirs.as_tuple()[:10])
 
@@ -195,76 +164,42 @@ def test_other_scales_are_right_beyond_the_default_limit_on_versions(traced):
     with torch._dynamo.config.patch(recompile_limit=1), torch.no_grad():
         for scale in (0.25, 1.0, 0.5):
             expected = attention(*qkv, scheme, scale=scale, backend="reference")
-            assert_close(attention(*qkv, scheme, scale=scale), expected)
+            assert_close(attention(*qkv, scheme, scale=scale, backend="flex"), expected)
     assert traced.frame_count > 1
 
 
+@pytest.mark.usefixtures("dense")
 @pytest.mark.parametrize("name", ["rope", "alibi", "t5", "shaw"])
 @pytest.mark.parametrize("causal", [False, True])
-def test_everything_is_made_on_the_device_of_the_queries(dense, name, causal):
-    qkv, mask = tensors(17, device="meta"), torch.ones(21, dtype=torch.bool)
-    out = attention(*qkv, SCHEMES[name]().to("meta"), causal=causal, mask=mask)
+def test_everything_is_made_on_the_device_of_the_queries(name, causal):
+    qkv, options = tensors(17, device="meta"), {"mask": [True] * 21, "documents": [0] * 21}
+    out = attention(*qkv, SCHEMES[name]().to("meta"), causal=causal, backend="flex", **options)
     assert (out.is_meta, out.shape) == (True, qkv[0].shape)
-    assert dense.called or (name == "rope" and not causal)
-
-
-@pytest.mark.parametrize("name", ["t5", "shaw"])
-def test_nothing_around_the_kernel_is_quadratic(reached, monkeypatch, name):
-    sizes, length = [], 2**14
-
-    class Watch(TorchDispatchMode):
-        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-            out = func(*args, **kwargs or {})
-            sizes.extend(
-                x.untyped_storage().nbytes() for x in tree_leaves(out) if torch.is_tensor(x)
-            )
-            return out
-
-    monkeypatch.setattr(flex, "BLOCK", 128)
-    monkeypatch.setattr(flex, "_kernel", lambda q, *_: (q, q.sum(-1)))
-    qkv = tensors(length, length, device="meta", requires_grad=True)
-    scheme, mask = SCHEMES[name]().to("meta"), torch.ones(length, dtype=torch.bool)
-    with Watch():
-        attention(*qkv, scheme, mask=mask).sum().backward()
-    assert reached.called
-    assert max(sizes) < length**2 / 8
 
 
 @pytest.mark.parametrize(
-    ("scheme", "shapes", "options"),
+    ("scheme", "shapes", "options", "message"),
     [
-        (SCHEMES["t5"], {}, {"dropout": 0.1}),
-        (SCHEMES["t5"], {"dtype": torch.float64}, {}),
-        (SCHEMES["t5"], {"dim": 8}, {}),
-        (SCHEMES["t5"], {"dim": 48}, {}),
-        (SCHEMES["t5"], {"dim": 128}, {}),
-        (SCHEMES["t5"], {"queries": 3}, {}),
-        (SCHEMES["shaw"], {}, {"k_positions": range(0, 42, 2)}),
-        (lambda: posenc.Shaw(DIM, 200), {"keys": 300, "queries": 100}, {}),
-        (lambda: posenc.TransformerXL(HEADS, DIM, dim=4), {}, {}),
+        (SCHEMES["t5"], {}, {"dropout": 0.1}, "dropout"),
+        (SCHEMES["t5"], {"dtype": torch.float64}, {}, "float64"),
+        (SCHEMES["t5"], {"dim": 48}, {}, "heads of 48"),
+        (SCHEMES["t5"], {"queries": 3}, {}, "fewer than 128"),
+        (SCHEMES["alibi"], {}, {"k_positions": torch.arange(200) / 2}, "fractional"),
+        (lambda: posenc.Shaw(DIM, 3), {}, {}, "term in the values"),
+        (lambda: posenc.TransformerXL(HEADS, DIM, dim=4), {}, {}, "over 257 rows"),
+        (SoftCap, {}, {}, "no table"),
     ],
 )
-def test_what_the_kernel_cannot_do_goes_to_the_blocked_path(dense, scheme, shapes, options):
-    with mock.patch.object(api.blocked, "attend", wraps=api.blocked.attend) as in_blocks:
-        attention(*tensors(**shapes), scheme(), **options)
-    assert (in_blocks.called, dense.called) == (True, False)
+def test_what_the_kernel_cannot_do_is_named(scheme, shapes, options, message):
+    qkv = tensors(**{"queries": 200, "keys": 200} | shapes)
+    with pytest.raises(ValueError, match=f"cannot take .*{message}"):
+        attention(*qkv, scheme(), backend="flex", **options)
 
 
-def test_an_outer_compile_keeps_one_graph_and_the_blocked_path(dense):
-    scheme, qkv = SCHEMES["t5"](), tensors()
-    compiled = torch.compile(lambda *x: attention(*x, scheme), backend="eager", fullgraph=True)
-    assert_close(compiled(*qkv), attention(*qkv, scheme, backend="reference"))
-    assert not dense.called
-
-
-@pytest.mark.parametrize(
-    ("capability", "triton", "runs"), [((8, 0), True, True), ((7, 5), True, False), ((9, 0), 0, 0)]
-)
-def test_it_needs_a_recent_gpu_and_triton(monkeypatch, capability, triton, runs):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
-    monkeypatch.setattr("torch.utils._triton.has_triton", lambda: triton)
-    assert flex.runs_on(torch.device("cuda")) == runs
-    assert not flex.runs_on(torch.device("cpu"))
+def test_it_is_never_chosen_unasked():
+    with as_on_a_gpu(), mock.patch.object(flex, "attend") as flexed:
+        attention(*tensors(600, 600), SCHEMES["t5"](), causal=True)
+    assert not flexed.called
 
 
 def test_imports_need_neither_the_compiler_nor_the_notebook_packages():
@@ -286,17 +221,23 @@ def benchmark(monkeypatch):
 
 def test_the_benchmark_measures_every_method(benchmark):
     rows = benchmark["measure"](torch.device("cpu"), lengths=[8], seconds=0)
-    assert len(rows) == 2 * (3 * 3 + 2)
+    assert len(rows) == 2 * (5 * 3 + 2)
     for row in json.loads(json.dumps(rows)):
         assert list(row) == ["scheme", "method", "length", "backward", "ms", "megabytes"]
         assert row["ms"] > 0
-    assert benchmark["report"](rows).count("\n") == 1 + 4 * 2
+    assert benchmark["report"](rows).count("\n") == 1 + 6 * 2
 
 
 @pytest.mark.parametrize("name", ["ALiBi", "T5", "Shaw"])
 def test_the_benchmark_compares_like_with_like(benchmark, name):
     make, causal = benchmark["SCHEMES"][name]
     methods, qkv = benchmark["methods"](make(), causal), torch.randn(3, 1, 8, 40, 64)
+    assert_close(methods["dense"](*qkv), methods["ours"](*qkv))
+
+
+@pytest.mark.parametrize("kind", ["Window", "Documents"])
+def test_the_benchmark_hides_the_same_keys(benchmark, kind):
+    methods, qkv = benchmark["hiding"](kind, 600, "cpu"), torch.randn(3, 1, 1, 600, 8)
     assert_close(methods["dense"](*qkv), methods["ours"](*qkv))
 
 

@@ -1,5 +1,6 @@
 import itertools
 import math
+from unittest import mock
 
 import mpmath
 import pytest
@@ -184,3 +185,28 @@ X = torch.zeros(1, 4, 9, 2)
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("positions", [range(16), range(0, 16 * 10**7, 10**7)])
+def test_a_far_reach_is_not_listed_beyond_the_offsets_in_use(positions):
+    t5, q = T5Bias(8, max_distance=10**9), torch.zeros(1, 8, 16, 4)
+    with mock.patch.object(t5, "at", wraps=t5.at) as at:
+        out = attention(q, q, torch.eye(16).expand(1, 8, 16, 16), t5, k_positions=positions)
+    assert max(len(call.args[0]) for call in at.call_args_list) <= 16 * 16
+    assert_close(out[0], t5.bias(positions, positions).softmax(-1))
+
+
+def test_linear_decay_has_finite_gradients_beyond_its_length():
+    at = torch.tensor([0.0, 1.5, 3.0, 9.0], requires_grad=True)
+    out = attention(*torch.randn(3, 1, 1, 4, 2), LinearDecay(3), k_positions=at)
+    (gradient,) = torch.autograd.grad(out.sum(), at)
+    assert gradient.isfinite().all()
+    assert gradient.any()
+
+
+def test_resizing_a_window_can_antialias_and_pass_gradients():
+    window = WindowBias(2, (7, 7))
+    table = window.weight.T.view(1, 2, 13, 13)
+    expected = torch.nn.functional.interpolate(table, (5, 5), mode="bicubic", antialias=True)
+    assert_close(window.resized((3, 3), antialias=True).weight, expected[0].flatten(1).T)
+    assert torch.autograd.grad(window.resized_weight((3, 3)).sum(), window.weight)[0].any()

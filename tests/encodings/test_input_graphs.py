@@ -2,9 +2,9 @@
 
 import io
 
-import onnxruntime
 import pytest
 import torch
+from oracles import onnx_function
 from torch import nn
 from torch.testing import assert_close
 
@@ -93,20 +93,15 @@ def compiled(module, x, axes):
     return torch.compile(module, fullgraph=True, backend="aot_eager")
 
 
-def onnx_session(model):
-    session = onnxruntime.InferenceSession(model)
-    return lambda x: torch.from_numpy(session.run(None, {"x": x.numpy()})[0])
-
-
 def onnx_by_export(module, x, axes):
     program = torch.onnx.export(module.eval(), (x,), dynamic_shapes=free(axes), verbose=False)
-    return onnx_session(program.model_proto.SerializeToString())
+    return onnx_function(program.model_proto.SerializeToString())
 
 
 def onnx_by_tracing(module, x, axes):
     file, sizes = io.BytesIO(), {"x": {axis: f"axis{axis}" for axis in range(1 + axes)}}
     torch.onnx.export(module, (x,), file, dynamo=False, input_names=["x"], dynamic_axes=sizes)
-    return onnx_session(file.getvalue())
+    return onnx_function(file.getvalue())
 
 
 @pytest.mark.parametrize("record", [traced, exported, onnx_by_export, onnx_by_tracing])

@@ -4,9 +4,9 @@ import copy
 import io
 import sys
 
-import onnxruntime
 import pytest
 import torch
+from oracles import onnx_function
 from torch import nn
 from torch.testing import assert_close
 
@@ -243,10 +243,7 @@ def exported(module, inputs):
 def through_onnx(module, inputs):
     file, free = io.BytesIO(), {"q": {2: "queries"}, "k": {2: "keys"}}
     torch.onnx.export(module, inputs, file, input_names=list(free), dynamic_axes=free, dynamo=False)
-    session = onnxruntime.InferenceSession(file.getvalue())
-    return lambda q, k: tuple(
-        map(torch.tensor, session.run(None, {"q": q.numpy(), "k": k.numpy()}))
-    )
+    return onnx_function(file.getvalue())
 
 
 @pytest.mark.filterwarnings("ignore")

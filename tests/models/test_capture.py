@@ -4,7 +4,7 @@ import io
 
 import pytest
 import torch
-from oracles import run_onnx
+from oracles import onnx_function
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 
@@ -75,7 +75,7 @@ def test_onnx(name, by_tracing):
     else:
         program = torch.onnx.export(model, (tokens(7),), dynamic_shapes=FREE, verbose=False)
         file.write(program.model_proto.SerializeToString())
-    assert_same(lambda x: run_onnx(file.getvalue(), x), model, at_lengths(3, 512))
+    assert_same(onnx_function(file.getvalue()), model, at_lengths(3, 512))
 
 
 class Layer(torch.nn.Module):

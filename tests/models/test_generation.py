@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 import posenc
 from posenc import EncoderDecoder, Transformer
-from posenc.experiments import SCHEMES, Budget, accuracy, train
+from posenc.experiments import MORE_SCHEMES, SCHEMES, Budget, accuracy, train
 
 SIZE = {"dim": 32, "heads": 2}
 BUDGET = Budget(length=8, **SIZE)
@@ -17,6 +17,10 @@ OPTIONS = {name: lambda make=make: {"encoding": make(BUDGET)} for name, make in 
         "encoding": posenc.Rotary(16, layout="halves", scaling=posenc.DynamicNTKScaling(8, 4))
     },
 }
+NEWER = {name: lambda m=m: {"encoding": m(BUDGET)} for name, m in MORE_SCHEMES.items()} | {
+    "window": lambda: {"encoding": posenc.ALiBi(2), "window": 4, "sinks": 1}
+}
+every_decoder = pytest.mark.parametrize("name", OPTIONS | NEWER)
 every_scheme = pytest.mark.parametrize("name", OPTIONS)
 
 
@@ -39,10 +43,28 @@ def assert_cache_changes_nothing(head, generate, predict, prompt):
     assert_close(logits[:12], logits[24:])
 
 
-@every_scheme
+@every_decoder
 def test_a_decoder_generates_the_same_with_a_cache(name):
-    model = lively(Transformer(50, causal=True, **OPTIONS[name](), **SIZE))
+    model = lively(Transformer(50, causal=True, **(OPTIONS | NEWER)[name](), **SIZE))
     assert_cache_changes_nothing(model.head, model.generate, model, torch.randint(50, (4, 3)))
+
+
+@every_decoder
+@pytest.mark.parametrize("cache", [False, True])
+def test_each_left_padded_row_is_continued_as_it_would_be_alone(name, cache):
+    model, logits = lively(Transformer(50, causal=True, **(OPTIONS | NEWER)[name](), **SIZE)), []
+    model.head.register_forward_hook(lambda _, __, out: logits.append(out[:, -1]))
+    prompt, padding = torch.randint(50, (3, 6)), [0, 5, 2]
+    mask = (torch.arange(6) >= torch.tensor(padding)[:, None]).long()  # as a tokenizer gives it
+    together = model.generate(prompt, 5, mask=mask, cache=cache)
+    for row, skipped in enumerate(padding):
+        assert torch.equal(together[row, skipped:], model.generate(prompt[[row], skipped:], 5)[0])
+        assert_close(torch.cat(logits[-5:]), torch.stack(logits[:5])[:, row])
+
+
+def test_padding_on_the_right_is_refused():
+    with pytest.raises(ValueError, match="padding on the left"):
+        Transformer(10, causal=True).generate([[1, 2, 0]], 3, mask=[[True, True, False]])
 
 
 @every_scheme

@@ -4,6 +4,7 @@ from torch.testing import assert_close
 
 import posenc
 from posenc import Transformer, ViT
+from posenc.experiments import MORE_SCHEMES, SCHEMES, Budget, accuracy, reverse, train
 
 MODELS = {
     "sinusoidal": lambda **o: Transformer(10, posenc.Sinusoidal(64), **o),
@@ -56,6 +57,10 @@ def test_vit_sees_where_patches_are_only_with_a_code(encoding):
         (lambda: Transformer(10, posenc.Sinusoidal(32)), "dim=64, got 32"),
         (lambda: Transformer(10, posenc.Sinusoidal(64), placement="concat"), "narrower"),
         (lambda: Transformer(10, placement="qkv"), "needs an input code"),
+        (lambda: Transformer(10, [posenc.ALiBi(4), None]), "PerLayer"),
+        (lambda: Transformer(10, posenc.PerLayer([None] * 3)), "3 entries.*layers=2"),
+        (lambda: Transformer(10, posenc.Convolution(64, 3), causal=True), "reads later tokens"),
+        (lambda: setattr(MODELS["concat"](), "encoding", None), "code of width 16"),
         (lambda: Transformer(10)([[10]]), "vocab=10"),
         (lambda: Transformer(10)([1, 2]), r"\(batch, length\)"),
         (lambda: ViT(4)(torch.zeros(1, 1, 8, 9)), "multiples of patch=4"),
@@ -66,11 +71,49 @@ def test_bad_arguments(call, message):
         call()
 
 
-@pytest.mark.parametrize("scheme", [posenc.ALiBi, posenc.T5Bias])
-def test_a_bias_acts_the_same_in_eval_mode(scheme):
-    """nn.TransformerEncoderLayer's fast path, in eval mode without gradients, reads it as bool."""
-    model = Transformer(10, scheme(4))
-    trained = model.train()(TOKENS)
-    with torch.no_grad():
-        assert_close(model.eval()(TOKENS), trained)
-        assert (model(TOKENS.roll(1, 1)) - trained.roll(1, 1)).abs().max() > 1e-4
+def rope():
+    return posenc.Rotary(16, layout="halves")
+
+
+@pytest.mark.parametrize("kind", [Transformer, ViT, posenc.EncoderDecoder])
+@pytest.mark.parametrize(
+    "new", [lambda: posenc.ALiBi(4), lambda: None, lambda: [rope(), posenc.T5Bias(4)]]
+)
+def test_a_replaced_encoding_is_the_one_in_use(kind, new):
+    inputs = {Transformer: [TOKENS], ViT: [torch.randn(1, 1, 8, 8)]}.get(kind, [TOKENS, TOKENS])
+    model, fresh = (kind(10, encoding, dim=64, heads=4) for encoding in (rope(), new()))
+    model.encoding = new()
+    model.load_state_dict(fresh.state_dict())
+    assert torch.equal(model(*inputs), fresh(*inputs))
+
+
+def test_each_layer_uses_its_own_schemes():
+    layers = [rope(), None, [rope(), posenc.ALiBi(4)]]
+    code = posenc.Sinusoidal(64)
+    model = Transformer(10, [code, posenc.PerLayer(layers)], layers=3)
+    x = code(model.embed(TOKENS))
+    for block, scheme in zip(model.blocks, layers, strict=True):
+        x = x + block.out(posenc.attention(*block.project(x), scheme).transpose(1, 2).flatten(2))
+        x = x + block.feed_forward(x)
+    assert_close(model(TOKENS), model.head(x))
+
+
+@pytest.mark.parametrize("name", SCHEMES | MORE_SCHEMES)
+def test_packed_texts_get_what_they_would_alone(name):
+    scheme = (SCHEMES | MORE_SCHEMES)[name](Budget())
+    model = Transformer(10, scheme, causal=True, window=3, sinks=1).double()
+    alone = torch.cat([model(TOKENS[:, :2]), model(TOKENS), model(TOKENS[:, 3:])], dim=1)
+    packed = torch.cat([TOKENS[:, :2], TOKENS, TOKENS[:, 3:]], dim=1)
+    assert_close(model(packed, documents=[5] * 2 + [0] * 6 + [1] * 3), alone)
+
+
+def test_a_convolution_does_not_read_the_padding():
+    model = Transformer(10, posenc.Convolution(64, 5))
+    padded = model([[7, 7, 3, 1, 4, 7]], mask=[False, False, True, True, True, False])
+    assert_close(padded[:, 2:5], model(TOKENS[:, :3]))
+
+
+def test_a_learned_table_trains_with_all_the_defaults():
+    model = Transformer(10, posenc.Learned(16, 64))
+    train(model, reverse(16))
+    assert accuracy(model, reverse(16)) > 0.97

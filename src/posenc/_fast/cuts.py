@@ -1,4 +1,4 @@
-"""Cut the queries into groups, and find the keys that each group sees. Done on the host, at once."""
+"""Cut the queries into groups, and find the keys that each group sees, all at once on the host."""
 
 from typing import NamedTuple
 

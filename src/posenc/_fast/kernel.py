@@ -10,7 +10,7 @@ from posenc import runtime
 
 
 def takes(q: Tensor, v: Tensor, dropout: float) -> bool:
-    """Whether there is a fused kernel for these. If not, PyTorch quietly builds the whole matrix."""
+    """Whether a fused kernel takes these. If none does, PyTorch quietly builds the whole matrix."""
     if q.is_cpu:
         return not dropout and v.shape[3] == q.shape[3]
     aligned = q.shape[3] % 8 == 0 and v.shape[3] % 8 == 0
@@ -44,7 +44,7 @@ def _on_gpu(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **options: Any
         q = q.detach().requires_grad_()
     # They disagree about a query that sees nothing, so let it see everything, then zero it.
     if mask.is_floating_point():
-        # They also want the dtype of q. The softmax ignores a shift, so round around each row's top.
+        # They also want the dtype of q. Softmax ignores a shift, so round from each row's top.
         top = mask.detach().amax(-1, keepdim=True)
         blind = top.isneginf()
         mask = (mask - top).to(q.dtype).masked_fill_(blind, 0)

@@ -77,9 +77,9 @@ def _attend(schemes: Schemes, call: Call, v: Tensor, dropout: float, backend: st
     if backend == "flex":
         return flex.attend(later, call, v, dropout)
     transformed = runtime.transformed(q, k, v)
-    if not (later or transformed) and _needs_no_matrix(call):
-        if kernel.takes(q, v, dropout) or _is_small(later, call):
-            return fused.plain(call, v, dropout)
+    plain = not (later or transformed) and _needs_no_matrix(call)
+    if plain and (kernel.takes(q, v, dropout) or _is_small(later, call)):
+        return fused.plain(call, v, dropout)
     # An exported graph has to serve every length, without Python.
     path = _as_written if transformed or runtime.exporting() else _with_a_matrix
     if not runtime.autocasting(v):
@@ -122,9 +122,9 @@ def _is_small(schemes: Schemes, call: Call) -> bool:
     """A length that the compiler keeps as a variable counts as large, so one graph serves all."""
     batch, heads, queries, _ = call.q.shape
     keys, known = call.keys, runtime.known
-    if call.window is not None or call.reordered is not None:
-        if not known(batch * heads * keys < MANY_KEYS):
-            return False
+    can_skip = call.window is not None or call.reordered is not None
+    if can_skip and not known(batch * heads * keys < MANY_KEYS):
+        return False
     if known(queries < LARGE_QUERIES) or known(batch * heads * queries * keys < LARGE_SCORES):
         return True
     return known(queries * keys <= SHORT_TEXT_SCORES) and _all_biases(schemes)

@@ -33,7 +33,8 @@ def turn_both(q: Tensor, k: Tensor, *how: Any) -> tuple[Tensor, Tensor]:
     """For a few tokens, an operator costs more than its arithmetic, so one set serves both."""
     if q.numel() > FEW_VALUES:
         return turn(q, *how), turn(k, *how)
-    return turn(torch.cat([q, k], 1), *how).split_with_sizes([q.shape[1], k.shape[1]], 1)
+    q, k = turn(torch.cat([q, k], 1), *how).split_with_sizes([q.shape[1], k.shape[1]], 1)
+    return q, k
 
 
 def _turned(x: Tensor, table: Tensor, sin: Tensor) -> Tensor:

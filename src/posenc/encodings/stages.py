@@ -43,7 +43,7 @@ class AttentionEncoding(Configured):
         return scores
 
     def change_weights(self, weights: Tensor, scores: Tensor, call: Call) -> Tensor:
-        """Return new weights, given the softmax of ``scores``, in which hidden keys are ``-inf``."""
+        """Return new weights, given the softmax of ``scores``, where hidden keys are ``-inf``."""
         return weights
 
     def change_output(self, out: Tensor, weights: Tensor, call: Call) -> Tensor:

@@ -67,7 +67,8 @@ class Block(Configured):
     ) -> Tensor:
         """`code` is added to the queries, keys and values, and `options` go to `attention`."""
         normed = self.norm(x)
-        mixed = attention(*self._heads(normed, code), x=normed, **options)
+        q, k, v = self._heads(normed, code)
+        mixed = attention(q, k, v, x=normed, **options)
         x = self._update(x, self.out(mixed.transpose(1, 2).flatten(2)))
         if self.cross is not None:
             x = self._update(x, self.cross(x, source))

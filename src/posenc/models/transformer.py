@@ -175,5 +175,5 @@ class Transformer(Encoded):
             )
         if self.causal and not all(getattr(code, "causal", True) for code in codes):
             raise ValueError(
-                f"{encoding!r} reads later tokens, which a causal model may not; pass it causal=True"
+                f"{encoding!r} reads later tokens, but the model is causal; give it causal=True"
             )

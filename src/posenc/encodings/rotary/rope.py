@@ -178,7 +178,7 @@ class Rotary(QueryKeyEncoding):
         q_length, k_length = text_lengths(call) if self.dynamic else (None, None)
         table = partial(self._table, k, amplitude=self.amplitude, length=k_length)
         if quick and self._omega is not None and not (self.dynamic or call.packed) and call.counted:
-            k_turns = self._upcoming.turns(k, call.start, table)
+            k_turns = Turns(*self._upcoming.turns(k, call.start, table))
         else:
             k_turns = table(call.k_positions)
         if call.q_at is not None:
