@@ -43,7 +43,7 @@ def methods(scheme: nn.Module, causal: bool, flex: bool = False) -> dict[str, Me
     if isinstance(scheme, posenc.ScoreEncoding):
         found["dense"] = partial(dense, scheme, causal)
     if flex and isinstance(scheme, posenc.OffsetBias):
-        found["flex"] = partial(found["ours"], backend="flex")
+        found["flex"] = partial(posenc.attention, encoding=scheme, causal=causal, backend="flex")
     return found
 
 

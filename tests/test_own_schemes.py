@@ -95,9 +95,15 @@ def test_every_override_and_every_parent_takes_part(path, backend):
         def at(self, offsets):
             return posenc.ALiBi(2).at(offsets)
 
-    class Ranked(posenc.ALiBi):  # which is right only on the whole matrix
+    class Mixin:  # which is right only on the whole matrix
         def change_scores(self, scores, call):
-            return super().change_scores(scores, call) + torch.arange(scores.shape[3])
+            return (
+                super().change_scores(scores, call)
+                + torch.arange(scores.shape[2])[:, None] * scores
+            )
+
+    class Ranked(Mixin, posenc.ALiBi):
+        pass
 
     def run(scheme):
         with PATHS[path]():
@@ -106,14 +112,16 @@ def test_every_override_and_every_parent_takes_part(path, backend):
     expected = (rope(q) @ rope(k).mT / 2 + bias).softmax(-1) @ v
     assert_close(run(Both(4, layout="halves")), expected)
     assert_close(run([rope, posenc.ALiBi(2)]), expected)
-    assert_close(run(Ranked(2)), (q @ k.mT / 2 + bias + torch.arange(9)).softmax(-1) @ v)
+    assert_close(
+        run(Ranked(2)), (q @ k.mT / 2 * (1 + torch.arange(9)[:, None]) + bias).softmax(-1) @ v
+    )
     with pytest.raises(TypeError, match="overrides bias"):
         run(own(posenc.ALiBi, 2, bias=lambda *_: 0))
 
 
 def test_a_whole_matrix_that_cannot_fit_is_refused():
     q, whole = torch.zeros(1, 8, 10**6, 1), own(posenc.AttentionEncoding, change_scores=None)
-    with pytest.raises(ValueError, match="GB.*set in_pieces = True on Own"):
+    with pytest.raises(ValueError, match=r"GB.*set in_pieces = True on Own"):
         attention(q, q, q, whole)
     for call in (lambda: attention_weights(q, q), lambda: attention(q, q, q, backend="reference")):
         with pytest.raises(ValueError, match="whole matrix"):

@@ -1,4 +1,4 @@
-"""What users saved with version 0.2.0 still works. `stored/make.py` says how the files were made."""
+"""What users saved with version 0.2.0 still works. `stored/make.py` made the files."""
 
 import os
 from pathlib import Path

@@ -104,7 +104,7 @@ posenc.Fourier:
         learnable: 是否把频率当作参数来训练。
         layout: 同 ``sinusoidal``。
 posenc.attention:
-  english: "cccb1179"
+  english: "81e42dee"
   text: |
     返回注意力的输出，形状为 ``(batch, heads, queries, head_dim)``。
 
@@ -117,16 +117,16 @@ posenc.attention:
         encoding: 在注意力内部起作用的方案，例如 ``Rotary`` 或 ``ALiBi``；也可以是方案的列表，在每个阶段依次生效；或者 None。
         causal: 不让查询看到后面的词元。查询默认对应最后几个键，除非 ``q_positions`` 另有指定。
         window: 查询只能看到距离小于此值的键，包括它自己的键。
-        sinks: 查询所在文档的前 ``sinks`` 个键即使在窗口之外也可见，即注意力汇点（attention sink）。
+        sinks: 查询所在文档的前 ``sinks`` 个键即使在窗口之外也可见，即注意力汇点（attention sink）。被掩码遮住的键也计入其中，所以左侧的填充要单独算作一篇文档。
         documents: 每个键的文档编号，形状为 ``(keys,)`` 或 ``(batch, keys)``。词元只能看到自己所在的文档，默认位置在每个文档里都从头数起。
         mask: 布尔掩码，True 表示允许关注，会广播到 ``(batch, heads, queries, keys)``。
-        q_positions: 形状为 ``(queries,)`` 或 ``(batch, queries)``；默认取键的位置中最后几个。传入后，``causal`` 和 ``window`` 都按位置判断。如果键的位置有重复，或者是坐标，那么查询要么对应最后几个键，要么各自恰好对应一个未被遮住的键。
+        q_positions: 形状为 ``(queries,)`` 或 ``(batch, queries)``；默认取键的位置中最后几个。传入后，``causal`` 和 ``window`` 都按位置判断。如果位置有重复或者是坐标，以致分不清先后，就会报错。
         k_positions: 形状为 ``(keys,)`` 或 ``(batch, keys)``；默认为 ``0..keys-1``。
         x: 这一层的输入，形状为 ``(batch, keys, dim)``，供需要它的方案使用。
         cache: 存有先前词元的 ``KVCache``。这时其他参数描述的都是新词元。
         scale: 乘在点积上的系数，默认为 ``head_dim ** -0.5``。
         dropout: 每个权重被丢弃的概率。不训练时传 0。
-        backend: ``"auto"`` 跳过遮住的键，内存保持线性；``"reference"`` 照公式计算完整的矩阵；``"flex"`` 编译并使用 PyTorch 的 FlexAttention。
+        backend: ``"auto"`` 跳过遮住的键，并尽量不生成完整的矩阵；``"reference"`` 照公式计算完整的矩阵；``"flex"`` 编译并使用 PyTorch 的 FlexAttention。
 posenc.attention_weights:
   english: "1569c494"
   text: 返回 ``attention`` 所用的权重，形状为 ``(batch, heads, queries, keys)``。
@@ -164,11 +164,11 @@ posenc.GridEncoding.code:
   english: "3ef61ad5"
   text: 给定形状为 ``(..., axes)`` 的坐标，返回形状为 ``(..., dim)`` 的编码。
 posenc.Transformer:
-  english: "d3789c4c"
+  english: "aabeede3"
   text: |
     把形状为 ``(batch, length)`` 的词元编号映射为形状为 ``(batch, length, vocab)`` 的 logits。
 
-    调用方式为 ``model(tokens, positions=None, mask=None, documents=None)``，最后两个参数的含义同 ``attention``。词元嵌入的初始大小与位置编码相当，谁也不会淹没谁：通常方差为 1，``Learned`` 表的数值较小时则与它一样小。给 ``model.encoding`` 赋值即可更换方案。
+    调用方式为 ``model(tokens, positions=None, mask=None)``；``mask`` 和 ``documents=`` 的含义同 ``attention``。词元嵌入的初始大小与位置编码相当，谁也不会淹没谁：通常方差为 1，``Learned`` 表的数值较小时则与它一样小。给 ``model.encoding`` 赋值即可更换方案。
 
     Args:
         vocab: 词表大小。
@@ -694,11 +694,11 @@ posenc.Timestep:
 
     扩散模型中每个样本只有一个时间步，这时用 ``enc.code(timesteps)``，结果的形状为 ``(batch, dim)``。
 posenc.KVCache:
-  english: "e27d4849"
+  english: "a0222ddf"
   text: |
     一层的 KV cache（键值缓存）。通过 ``cache=`` 传给 ``attention``，每次只需传入新词元。
 
-    无论把文本怎样分段送入，结果都与带因果掩码一次算完相同。空间在第一次调用时一次分配好，每个键只在存入时旋转一次；动态缩放这类取决于整段文本的方案，则在每次调用时重新计算。默认位置接着上一个词元往下数。``mask`` 要覆盖迄今为止的所有词元，包括已经淘汰的。
+    每次调用都相当于以新词元为查询，对迄今为止的所有词元做一次注意力。空间在第一次调用时一次分配好，每个键只在存入时旋转一次；动态缩放这类取决于整段文本的方案，则在每次调用时重新计算。默认位置接着上一个词元往下数。``mask`` 要覆盖迄今为止的所有词元，包括已经淘汰的。
 
     Args:
         capacity: 最多存多少个词元。存满后，淘汰已离开 ``window`` 且不属于 ``sinks`` 的词元；余量越大，淘汰的次数越少。没有窗口时，超出容量会报错。
@@ -800,11 +800,11 @@ posenc.ProportionalScaling:
         share: 旋转的通道对所占的比例，算出的个数向下取整；即 ``partial_rotary_factor``。
         factor: 这些通道对放慢多少倍。
 posenc.AttentionEncoding:
-  english: "fb5f4330"
+  english: "93b917ea"
   text: |
     传给 ``attention`` 的方案。子类用到哪个阶段就重写哪个。
 
-    每个阶段都会收到一个 ``Call``，默认不做任何改动。只重写 ``change_qk`` 的方案可以用融合内核。重写了后面阶段的方案需要完整的分数矩阵，除非在类上设置 ``in_pieces = True``。这相当于保证：任取几个查询，只给出它们看得到的键，结果也不变；内存因此可以保持线性。
+    每个阶段都会收到一个 ``Call``，默认不做任何改动。只重写 ``change_qk`` 的方案可以用融合内核。重写了后面阶段的方案需要完整的分数矩阵，除非在类上设置 ``in_pieces = True``。这相当于保证：任取几个查询，只给出它们看得到的键，结果也不变；内存因此可以保持线性。类似地，``tokenwise = True`` 保证 ``change_qk`` 对每个词元单独处理，``KVCache`` 就不必重算。
 posenc.AttentionEncoding.change_qk:
   english: "64e39c50"
   text: |
@@ -814,7 +814,7 @@ posenc.AttentionEncoding.change_scores:
   text: |
     返回新的分数，形状为 ``(batch, heads, queries, keys)``。遮住键是在这之后。
 posenc.AttentionEncoding.change_weights:
-  english: "a9be220c"
+  english: "0e700b2f"
   text: |
     给定 ``scores`` 的 softmax，返回新的权重。在 ``scores`` 中，遮住的键为 ``-inf``。
 posenc.AttentionEncoding.change_output:

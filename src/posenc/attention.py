@@ -51,20 +51,21 @@ def attention(
             ``q_positions`` places them elsewhere.
         window: A query sees only the keys fewer than this many places away, its own included.
         sinks: The first ``sinks`` keys of a query's document stay visible beyond the window.
+            Masked keys count too, so give any padding on the left a document of its own.
         documents: An id for each key, ``(keys,)`` or ``(batch, keys)``. A token sees only its own
             document, and default positions start again in each.
         mask: Boolean, True where attention is allowed, broadcast to
             ``(batch, heads, queries, keys)``.
         q_positions: ``(queries,)`` or ``(batch, queries)``; by default the last of the keys'. With
-            these, ``causal`` and ``window`` go by position. If the keys' positions repeat or are
-            coordinates, the queries must be the last keys, or each match one unmasked key.
+            these, ``causal`` and ``window`` go by position. Where repeated positions or coordinates
+            leave the order unclear, the call is refused.
         k_positions: ``(keys,)`` or ``(batch, keys)``; by default ``0..keys-1``.
         x: The layer's input, ``(batch, keys, dim)``, for a scheme that reads it.
         cache: A ``KVCache`` of the earlier tokens. The other arguments then describe the new ones.
         scale: Multiplies each dot product; by default ``head_dim ** -0.5``.
         dropout: The chance of dropping each weight. Pass 0 when not training.
-        backend: ``"auto"`` skips hidden keys and keeps memory linear. ``"reference"`` runs the
-            formula on the whole matrix. ``"flex"`` compiles PyTorch's FlexAttention.
+        backend: ``"auto"`` skips hidden keys, and avoids the whole matrix where it can.
+            ``"reference"`` runs the formula on it. ``"flex"`` compiles PyTorch's FlexAttention.
     """
     schemes = arguments.checked_schemes(encoding)
     call = arguments.checked_call(
@@ -79,6 +80,8 @@ def attention(
     call.fast = backend != "reference" and not torch.jit.is_tracing()
     if cache is None:
         call.mask = arguments.checked_mask(mask, call.q, call.keys)
+    elif not isinstance(cache, KVCache):
+        raise TypeError(f"cache must be None or a KVCache(capacity), got {cache!r:.60}")
     else:
         joined = cache.join(schemes, call, v, ids, mask)
         v, ids = joined.parts[1], joined.labels.documents

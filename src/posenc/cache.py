@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from posenc import arguments, validate
+from posenc import arguments, runtime, validate
 from posenc.call import Call
 from posenc.formula import Schemes
 from posenc.order import places_in
@@ -23,10 +23,10 @@ class Labels(NamedTuple):
 class KVCache:
     """One layer's KV cache. Pass it to ``attention`` as ``cache=``, with only the new tokens.
 
-    Any way of feeding a text through it equals one causal pass. Room is allocated once, at the
-    first call, and each key is rotated once, as it is stored. A scheme that looks at the whole
-    text, such as a dynamic scaling, is applied at every call instead. Default positions carry on
-    from the last token. A ``mask`` covers all the tokens so far, evicted or not.
+    Each call equals one on all the tokens so far, with the new ones as its queries. Room is
+    allocated once, at the first call, and each key is rotated once, as it is stored. A scheme that
+    looks at the whole text, such as a dynamic scaling, is applied at every call instead. Default
+    positions carry on from the last token. A ``mask`` covers all the tokens so far, evicted or not.
 
     Args:
         capacity: How many tokens it holds. When it is full, it evicts those that have left the
@@ -70,9 +70,11 @@ class KVCache:
 
         parts = [call.k, v] if call.x is None else [call.k, v, call.x[:, None]]
         if not self.length:
-            self._slots = [x.new_empty(*x.shape[:2], self.capacity, x.shape[3]) for x in parts]
+            with torch.inference_mode(False):  # or they could be written to only in that mode
+                self._slots = [x.new_empty(*x.shape[:2], self.capacity, x.shape[3]) for x in parts]
+        recorded = runtime.recording(schemes, call.q, *parts, *self._slots)
         if held + new <= self.capacity:
-            self._write(parts, held, call.q)
+            self._write(parts, held, recorded)
             parts, kept = [slot.narrow(2, 0, held + new) for slot in self._slots], None
         else:
             kept = self._still_needed(call, labels.documents, held + new)
@@ -82,22 +84,22 @@ class KVCache:
         call.x = None if call.x is None else parts[2][:, 0]
         evicted = mask is not None and labels.numbers is not None and mask.shape[3] > 1
         call.mask = mask[..., labels.numbers[0]] if evicted else mask  # type: ignore[index]
-        return Joined(parts, labels, kept)
+        return Joined(parts, labels, kept, recorded)
 
     def keep(self, joined: "Joined") -> None:
-        (parts, labels, kept), tokens = joined, joined.parts[0].shape[2]
+        (parts, labels, kept, recorded), tokens = joined, joined.parts[0].shape[2]
         self.length += tokens - self._held
         self._held, self._labels = tokens, labels
         if kept is not None:
             counting = torch.arange(tokens, device=kept.device)[None]
             positions, documents, numbers, counted = labels
             self._labels = Labels(
-                (counting if positions is None else positions)[:, kept],
+                counting[:, kept] if positions is None else positions[:, kept.to(positions.device)],
                 None if documents is None else documents[:, kept],
                 (counting if numbers is None else numbers)[:, kept],
                 counted,
             )
-            self._write([x.index_select(2, kept) for x in parts], 0, parts[0])
+            self._write([x.index_select(2, kept) for x in parts], 0, recorded)
             self._held = len(kept)
 
     def _check(self, schemes: Schemes, call: Call, v: Tensor, documents: Tensor | None) -> None:
@@ -114,15 +116,16 @@ class KVCache:
             "width of x": None if call.x is None else call.x.shape[2],
             "use of documents": documents is not None,
         }
-        if self.length and setup != self._setup:
-            name = next(name for name in setup if setup[name] != self._setup[name])
-            raise ValueError(
-                f"the {name} changed from {self._setup[name]} to {setup[name]} while the cache "
-                "held tokens. Give each layer a cache of its own, and clear() it for a new text"
-            )
-        if not self.length:
-            self._setup = setup
-            self._stores_changed_keys = all(s.tokenwise and not s.dynamic for s in schemes)
+        if self.length and setup == self._setup:
+            return
+        for name, was in self._setup.items() if self.length else ():
+            if repr(setup[name]) != repr(was):  # so that an equal scheme, or a copy, will do
+                raise ValueError(
+                    f"the {name} changed from {was} to {setup[name]} while the cache held tokens. "
+                    "Give each layer a cache of its own, and clear() it for a new text"
+                )
+        self._setup = setup
+        self._stores_changed_keys = all(s.tokenwise and not s.dynamic for s in schemes)
 
     def _labelled(self, call: Call, documents: Tensor | None) -> Labels:
         """The labels of the tokens held, followed by the new ones'."""
@@ -159,10 +162,10 @@ class KVCache:
             )
         return kept
 
-    def _write(self, parts: list[Tensor], start: int, q: Tensor) -> None:
+    def _write(self, parts: list[Tensor], start: int, recorded: bool) -> None:
         stop = start + parts[0].shape[2]
         for index, (slot, x) in enumerate(zip(self._slots, parts, strict=True)):
-            if q.requires_grad or x.requires_grad:  # autograd needs the old contents as they were
+            if recorded:  # autograd needs the old contents as they were
                 self._slots[index] = slot.slice_scatter(x, 2, start, stop)
             else:
                 slot.narrow(2, start, stop - start).copy_(x)
@@ -172,6 +175,7 @@ class Joined(NamedTuple):
     parts: list[Tensor]  # k, v and perhaps x, of the tokens held and the new ones
     labels: Labels
     kept: Tensor | None  # which of them stay, unless all do
+    recorded: bool  # whether autograd follows the call
 
 
 def _appended(old: Tensor, new: Tensor) -> Tensor:
@@ -179,7 +183,8 @@ def _appended(old: Tensor, new: Tensor) -> Tensor:
         axes = (old if old.ndim == 3 else new).shape[2]
         old, new = (x if x.ndim == 3 else x[..., None].expand(-1, -1, axes) for x in (old, new))
     rows = max(len(old), len(new))
-    return torch.cat([x.to(new.device).expand(rows, *x.shape[1:]) for x in (old, new)], dim=1)
+    device = old.device if old.dtype == torch.float64 else new.device  # which MPS cannot hold
+    return torch.cat([x.to(device).expand(rows, *x.shape[1:]) for x in (old, new)], dim=1)
 
 
 def _carried_on(positions: Tensor, documents: Tensor | None, steps: Tensor) -> Tensor:
@@ -188,8 +193,8 @@ def _carried_on(positions: Tensor, documents: Tensor | None, steps: Tensor) -> T
     if positions.ndim == 3:
         raise ValueError("the cache holds coordinates, so the new tokens need k_positions")
     if documents is None:
-        return positions[:, -1:] + 1 + steps if held else steps
-    rows = max(len(positions), len(documents))
+        return positions[:, -1:] + 1 + steps.to(positions.device) if held else steps
+    rows, documents = max(len(positions), len(documents)), documents.to(positions.device)
     ids, numbered = documents.expand(rows, -1).unique(return_inverse=True)
     index = torch.arange(1, held + 1, device=documents.device).expand(rows, -1)
     last = index.new_zeros(rows, len(ids)).scatter_reduce(1, numbered[:, :held], index, "amax")

@@ -22,7 +22,7 @@ class Order(NamedTuple):
     k_places: Tensor  # (batch or 1, keys)
     q_documents: Tensor
     k_documents: Tensor
-    sinks: Tensor  # (batch or 1, 1): the keys at lower places are sinks
+    sinks: Tensor  # for each query: the keys at lower places are its sinks
 
 
 @dataclass
@@ -76,7 +76,7 @@ class Call:
     def k_positions(self) -> Tensor:
         if self.k_at is not None:
             return self.k_at
-        if self.reordered is not None:
+        if self.reordered is not None:  # which then just counts
             return self.reordered.k_places
         return torch.arange(self.start, self.start + self.keys, device=self.k.device)[None]
 
@@ -104,4 +104,4 @@ class Call:
             return Order(*(part.to(device) for part in self.reordered))
         queries = torch.arange(self.keys - self.queries, self.keys, device=device)[None]
         keys = torch.arange(self.keys, device=device)[None]
-        return Order(queries, keys, 0 * queries, 0 * keys, keys.new_full((1, 1), self.sinks))
+        return Order(queries, keys, 0 * queries, 0 * keys, 0 * queries + self.sinks)

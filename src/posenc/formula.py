@@ -67,15 +67,16 @@ def visible(call: Call) -> Tensor:
         sees = sees & (n <= m)
     if call.window is not None:
         near = (m - call.window < n) & (n < m + call.window)
-        sees = sees & (near | (n < order.sinks[:, None, None]))
+        sees = sees & (near | (n < order.sinks[:, None, :, None]))
     return sees if call.mask is None else sees & call.mask
 
 
 def _unless_unseen(x: Tensor, call: Call) -> Tensor:
     """Zero the keys or values that no query sees. They may hold NaN, and 0 * NaN is NaN."""
     assert call.visible is not None
-    seen = call.visible.any(2).expand(-1, call.q.shape[1], -1)
-    return x.where(seen.unflatten(1, (x.shape[1], -1)).any(2)[..., None], 0)
+    seen = call.visible.any(2).expand(x.shape[0], call.q.shape[1], -1)
+    by_group = seen.reshape(*x.shape[:2], call.q.shape[1] // x.shape[1], x.shape[2], 1)
+    return x.where(by_group.any(2), 0)
 
 
 def _widened(x: Tensor, call: Call) -> Tensor:

@@ -1,10 +1,17 @@
-"""Where the queries stand among the keys, when the caller gives documents or `q_positions`."""
+"""Where the queries stand among the keys, when the caller gives documents or `q_positions`.
+
+Each text of a batch is decided on its own. Its keys are in order as they stand, with the queries
+last, unless `q_positions` are given: then the positions are the order, if they can be.
+"""
+
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 
 from posenc import runtime, validate
-from posenc.call import ENDLESS, Call, Order
+from posenc.call import Call, Order
+from posenc.positions import exact_device
 
 AMBIGUOUS = (
     "q_positions do not say where the queries stand among the keys, because positions repeat or "
@@ -16,146 +23,154 @@ SEARCHED_AT_ONCE = 256  # queries, so that the search for their own keys needs n
 
 def settle_order(call: Call, documents: Tensor | None) -> None:
     """Set `call.reordered`, unless the keys are one text and the queries its last tokens."""
-    if documents is not None and call.keys:
-        call.reordered, call.packed = _by_document(call, documents), True
-    elif call.q_at is not None and (call.causal or call.window is not None) and call.keys:
-        if call.k_at is None and _stand_last(call, call.q_at):
-            call.q_at = None
-        else:
-            call.reordered = _by_position(call)
+    if documents is None and (call.q_at is None or not (call.causal or call.window)):
+        return
+    if documents is None and _stand_last(call):
+        call.q_at = None
+    elif call.keys and call.queries:
+        call.packed = documents is not None
+        call.reordered = Order(*(part.to(call.q.device) for part in _order(call, documents)))
 
 
-def _stand_last(call: Call, q_at: Tensor) -> bool:
-    """Whether these are the positions that the queries would have had anyway."""
-    plain = runtime.readable(q_at) and not q_at.is_floating_point() and call.queries <= call.keys
-    return plain and torch.equal(q_at, _last_keys(call))
+def places_in(documents: Tensor) -> Tensor:
+    """For (batch, length) ids, how many tokens of the same document come before each token."""
+    ids, grouped = documents.sort(dim=1, stable=True)  # each document's tokens, side by side
+    index = torch.arange(documents.shape[1], device=documents.device)
+    return torch.empty_like(grouped).scatter(1, grouped, index - _run_starts(ids))
 
 
-def _by_document(call: Call, documents: Tensor) -> Order:
-    documents = documents.expand(_rows(call, documents), -1)
-    places = places_in(documents)
+def _stand_last(call: Call) -> bool:
+    """Whether the queries were given the positions that they would have had anyway."""
+    if call.q_at is None or call.k_at is not None or not runtime.readable(call.q_at):
+        return False
+    last = torch.arange(call.keys - call.queries, call.keys, device=call.q_at.device)[None]
+    return call.queries <= call.keys and torch.equal(call.q_at, last)
+
+
+def _order(call: Call, documents: Tensor | None) -> Order:
+    given = call.q_at, call.k_at, None if call.q_at is None else call.mask, documents
+    texts = call.q.shape[0] if any(x is not None and x.shape[0] != 1 for x in given) else 1
+    device = exact_device(call.q.device)  # fractional positions may be in float64
+
+    def for_each_text(x: Tensor) -> Tensor:
+        return x.to(device).expand(texts, *x.shape[1:])
+
+    counts = for_each_text(torch.arange(call.keys, device=device)[None])
+    if documents is None and call.k_at is None and call.q_at is not None and call.q_at.ndim == 2:
+        places = for_each_text(call.q_at.floor().long())  # only the queries have moved
+        return Order(places, counts, 0 * places, 0 * counts, torch.full_like(places, call.sinks))
+    ids = 0 * counts if documents is None else for_each_text(documents)
+    counts = counts if documents is None else places_in(ids)
+    last = for_each_text(torch.arange(call.keys - call.queries, call.keys, device=device)[None])
     if call.q_at is None:
         if call.queries > call.keys:
             raise ValueError(
                 f"q has {call.queries} tokens but documents only {call.keys}; "
                 "with documents, each query must be one of the keys"
             )
-        own = _last_keys(call).expand(documents.shape[0], -1)
-    else:
-        k_at = places if call.k_at is None else call.k_at
-        own = _own_keys(call, k_at).expand(documents.shape[0], -1)
-        if call.k_at is not None and k_at.ndim == 2:  # the keys may be shuffled, as in a ring
-            by_position = k_at.expand_as(documents).argsort(dim=1, stable=True)
-            sorted_places = places_in(documents.gather(1, by_position))
-            shuffled = sorted_places.gather(1, by_position.argsort(dim=1))
-            places = torch.where(_distinct(k_at), shuffled, places)
-    sinks = places.new_full((1, 1), call.sinks)
-    return Order(places.gather(1, own), places, documents.gather(1, own), documents, sinks)
+        return _as_they_stand(call, last, counts, ids)
+
+    q_at, k_at = for_each_text(call.q_at), counts if call.k_at is None else for_each_text(call.k_at)
+    shown = ids.new_ones(1, 1, 1, dtype=torch.bool) if call.mask is None else call.mask.any(1)
+    shown = for_each_text(shown).expand(-1, -1, call.keys)  # (texts, queries or 1, keys)
+    follows, own = _follows(q_at, k_at, shown), last.clamp(min=0)
+    on_a_line = q_at.ndim == 2 and k_at.ndim == 2
+    if documents is not None or not on_a_line:
+        own = _own_keys(q_at, k_at, shown, follows, own)
+    in_sequence = _as_they_stand(call, own, counts, ids)
+    if not on_a_line:
+        return in_sequence
+    by_position, repeats = _by_position(call, q_at, k_at, in_sequence, own, shown, follows)
+    pairs = zip(in_sequence, by_position, strict=True)
+    return Order(*(torch.where(follows & repeats, one, other) for one, other in pairs))
 
 
-def places_in(documents: Tensor) -> Tensor:
-    """For (batch, length) ids, how many tokens of the same document come before each token."""
-    index = torch.arange(documents.shape[1], device=documents.device)
-    # Sorting by document, then by index, puts each document's tokens side by side.
-    ids, grouped = documents.sort(dim=1, stable=True)
-    starts = (index * (ids != ids.roll(1, 1))).cummax(1).values
-    return torch.empty_like(grouped).scatter(1, grouped, index - starts)
+def _as_they_stand(call: Call, own: Tensor, counts: Tensor, ids: Tensor) -> Order:
+    sinks = torch.full_like(own, call.sinks)
+    return Order(counts.gather(1, own), counts, ids.gather(1, own), ids, sinks)
 
 
-def _by_position(call: Call) -> Order:
-    """Distinct positions give the order. If they repeat, the keys are in order as they stand."""
-    assert call.q_at is not None
-    q_at, k_at, rows = call.q_at, call.k_positions, _rows(call)
-    index = torch.arange(call.keys, device=k_at.device)[None]
-    sinks = index.new_full((1, 1), call.sinks)
+def _by_position(
+    call: Call,
+    q_at: Tensor,
+    k_at: Tensor,
+    given: Order,
+    own: Tensor,
+    shown: Tensor,
+    follows: Tensor,
+) -> tuple[Order, Tensor]:
+    """The order that the positions give, and whether a document of each text repeats one."""
+    ranked = k_at.argsort(dim=1, stable=True)
+    ids, by_document = given.k_documents.gather(1, ranked).sort(dim=1, stable=True)
+    ranked = ranked.gather(1, by_document)  # the keys by document, and then by position
+    at, starts = k_at.gather(1, ranked), _run_starts(ids)
+    twins = torch.maximum(starts, _run_starts(at))  # the first key that has each key's position
+    repeats = (twins != torch.arange(call.keys, device=at.device)).any(1, keepdim=True)
+    if not runtime.readable(repeats) or (repeats & ~follows).any():
+        unclear = _sees_twins(call, q_at, at, shown.take_along_dim(ranked[:, None], 2), twins)
+        ranked = validate.values(ranked, unclear & ~follows, AMBIGUOUS)
 
-    def ordered(q_places: Tensor, k_places: Tensor, sinks: Tensor) -> Order:
-        q_places, k_places = q_places.expand(rows, -1), k_places.expand(rows, -1)
-        return Order(q_places, k_places, 0 * q_places, 0 * k_places, sinks)
+    # A masked key without a position of its own is an empty slot, and not a token to count.
+    tokens = (shown.any(1).gather(1, ranked) | (~repeats & (at >= 0))).long()
+    so_far = tokens.cumsum(1)
+    q_places, k_places = q_at.long(), k_at.long()
+    if q_at.is_floating_point() or k_at.is_floating_point():  # fractions count nothing; ranks do
+        ranks = (so_far - 1).gather(1, ranked.argsort(dim=1))
+        below = torch.searchsorted(
+            k_at.sort(dim=1).values.double(), q_at.double().contiguous(), right=True
+        )
+        q_ranks = ranks.gather(1, own) if call.packed else _before(so_far, below) - 1
+        whole = (q_places == q_at).all(1, keepdim=True) & (k_places == k_at).all(1, keepdim=True)
+        q_places, k_places = q_places.where(whole, q_ranks), k_places.where(whole, ranks)
 
-    if q_at.ndim > 2 or k_at.ndim > 2:
-        return ordered(_own_keys(call, k_at), index, sinks)
-    if call.k_at is None:
-        return ordered(q_at.floor().long() if q_at.is_floating_point() else q_at, index, sinks)
-
-    # Hidden keys, such as a cache's empty slots, may carry any position: move them to the far end.
-    used, whole = _unmasked(call), not (q_at.is_floating_point() or k_at.is_floating_point())
-    in_use = k_at.where(used, ENDLESS + index)
-    in_sequence = _follows(call, k_at) & ~_distinct(k_at)
-    by_position = _distinct(in_use) & ~in_sequence
-    if runtime.readable(by_position) and not by_position:
-        return ordered(_own_keys(call, k_at), index, sinks)
-    if whole:
-        q_places, k_places, first = q_at, k_at, in_use.sort(dim=1).values
-        bound = first.gather(1, (sinks - 1).clamp(0, call.keys - 1).expand(len(first), 1))
-        bound = bound + (call.sinks > 0)
-    else:  # fractions do not count tokens, but their ranks do
-        q_places, k_places, bound = _ranks(q_at, in_use), _ranks(in_use, in_use), sinks
-    q_places = torch.where(by_position, q_places, _last_keys(call))
-    q_places = validate.values(q_places, ~(by_position | in_sequence), AMBIGUOUS)
-    k_places = torch.where(by_position, k_places, index)
-    return ordered(q_places, k_places, torch.where(by_position, bound, sinks))
+    first, stop = (torch.searchsorted(ids, given.q_documents, right=side) for side in (False, True))
+    last_sink = torch.searchsorted(so_far, _before(so_far, first) + call.sinks).minimum(stop - 1)
+    sinks = k_places.gather(1, ranked.gather(1, last_sink.maximum(first))) + (call.sinks > 0)
+    return given._replace(q_places=q_places, k_places=k_places, sinks=sinks), repeats
 
 
-def _own_keys(call: Call, k_at: Tensor) -> Tensor:
+def _sees_twins(call: Call, q_at: Tensor, at: Tensor, shown: Tensor, twins: Tensor) -> Tensor:
+    """Whether a query of each text may see two keys at one position. The keys are sorted."""
+    shown = shown.any(1, keepdim=True) if call.sinks else shown  # all queries share the sinks
+    if call.causal:
+        shown = shown & (at <= q_at.amax(1, keepdim=True))[:, None]
+    earlier = shown.cumsum(2, dtype=torch.int32) - shown.int()
+    return (shown & (earlier > earlier.take_along_dim(twins[:, None], 2))).flatten(1).any(1, True)
+
+
+def _follows(q_at: Tensor, k_at: Tensor, shown: Tensor) -> Tensor:
+    """Whether each text's queries have the last keys' positions, and the last key is in use."""
+    queries, keys = q_at.shape[1], k_at.shape[1]
+    last = torch.arange(keys - queries, keys, device=k_at.device)
+    same = (_points(q_at) == _points(k_at)[:, last.clamp(min=0)]).all(2) & (last >= 0)
+    return same.all(1, keepdim=True) & (shown[:, -1, -1:] | (last[:1] == 0))
+
+
+def _own_keys(q_at: Tensor, k_at: Tensor, shown: Tensor, follows: Tensor, last: Tensor) -> Tensor:
     """For each query, the index of the one key that has its position and is not hidden from it."""
-    assert call.q_at is not None
-    follows = _follows(call, k_at)
-    if not runtime.readable(follows) or follows:
-        return validate.values(_last_keys(call), ~follows, AMBIGUOUS)
+    parts: Iterable[tuple[Tensor, Tensor]] = [(q_at, shown)]
+    if runtime.readable(follows):
+        if follows.all():
+            return last
+        shown = shown.expand(-1, q_at.shape[1], -1)
+        parts = zip(q_at.split(SEARCHED_AT_ONCE, 1), shown.split(SEARCHED_AT_ONCE, 1), strict=True)
     found = []
-    for first in range(0, call.queries, SEARCHED_AT_ONCE):
-        some = slice(first, first + SEARCHED_AT_ONCE)
-        same = (_points(call.q_at)[:, some, None] == _points(k_at)[:, None]).all(-1)
-        if call.mask is not None:
-            allowed = call.mask.expand(-1, -1, call.queries, call.keys)[:, :, some].any(1)
-            same, blind = same & allowed, ~allowed.any(-1)
-        else:
-            blind = same.new_zeros(())
-        if ((same.sum(-1) != 1) & ~blind).any():
-            raise ValueError(AMBIGUOUS)
-        found.append(same.byte().argmax(-1))
-    return torch.cat(found, dim=1)
+    for some, allowed in parts:
+        same = (_points(some)[:, :, None] == _points(k_at)[:, None]).all(3) & allowed
+        unclear = (same.sum(2) != 1) & allowed.any(2) & ~follows
+        found.append(validate.values(same.byte().argmax(2), unclear, AMBIGUOUS))
+    return torch.where(follows, last, torch.cat(found, dim=1))
 
 
-def _follows(call: Call, k_at: Tensor) -> Tensor:
-    """Whether the queries have the last keys' positions, and those keys are in use."""
-    assert call.q_at is not None
-    if call.queries > call.keys:
-        return k_at.new_zeros((), dtype=torch.bool)
-    follows = (_points(call.q_at) == _points(k_at)[:, call.keys - call.queries :]).all()
-    if call.mask is None or call.queries == 0:
-        return follows
-    return follows & (call.mask[:, :, -1, -1].any(1).all() | (call.queries == call.keys))
+def _run_starts(x: Tensor) -> Tensor:
+    """For each entry, where its run of equal entries starts."""
+    return (torch.arange(x.shape[1], device=x.device) * (x != x.roll(1, 1))).cummax(1).values
 
 
-def _last_keys(call: Call) -> Tensor:
-    return torch.arange(call.keys - call.queries, call.keys, device=call.q.device)[None]
-
-
-def _distinct(positions: Tensor) -> Tensor:
-    in_order = positions.sort(dim=1).values
-    return (in_order[:, 1:] != in_order[:, :-1]).all()
-
-
-def _ranks(positions: Tensor, among: Tensor) -> Tensor:
-    rows = max(positions.shape[0], among.shape[0])
-    among, positions = among.sort(dim=1).values.expand(rows, -1), positions.expand(rows, -1)
-    return torch.searchsorted(among.contiguous(), positions.contiguous(), right=True) - 1
-
-
-def _unmasked(call: Call) -> Tensor:
-    """Whether the mask shows each key to some query, as (batch or 1, keys or 1)."""
-    if call.mask is None:
-        return torch.ones(1, 1, dtype=torch.bool, device=call.q.device)
-    return call.mask.any(2).any(1)
+def _before(so_far: Tensor, index: Tensor) -> Tensor:
+    """A running total just before each `index`."""
+    return torch.nn.functional.pad(so_far, (1, 0)).gather(1, index)
 
 
 def _points(positions: Tensor) -> Tensor:
     return positions if positions.ndim == 3 else positions[..., None]
-
-
-def _rows(call: Call, *others: Tensor) -> int:
-    """The batch size, or 1 if all texts of the batch have one order."""
-    given = (call.q_at, call.k_at, None if call.q_at is None else call.mask, *others)
-    return call.q.shape[0] if any(x is not None and x.shape[0] != 1 for x in given) else 1

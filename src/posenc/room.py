@@ -12,7 +12,7 @@ SURELY_FITS = 2**28  # bytes
 
 def check_room(call: Call, schemes: Schemes) -> None:
     """Raise if the formula, run on the whole call, would need more memory than the device has."""
-    if not (runtime.readable(call.q) and call.keys):
+    if runtime.tracing() or call.q.is_meta or not call.keys:
         return
     batch, heads, queries, _ = call.q.shape
     needed = batch * queries * call.keys * floats_per_pair(call, schemes) * max(4, call.q.itemsize)

@@ -1,10 +1,13 @@
 """How PyTorch is running this code: eagerly, or under something that rules out shortcuts."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.compiler import is_compiling, is_exporting
 from torch.func import debug_unwrap
 from torch.jit import is_tracing
@@ -53,6 +56,21 @@ def transformed(*tensors: Tensor) -> bool:
             if debug_unwrap(x) is not x:
                 return True
     return False
+
+
+def recording(modules: Iterable[torch.nn.Module], *tensors: Tensor | None) -> bool:
+    """Whether autograd will record a call on these tensors and these modules' weights."""
+    if not torch.is_grad_enabled():
+        return False
+    weights = (weight for module in modules for weight in module.parameters())
+    return any(x is not None and x.requires_grad for x in chain(tensors, weights))
+
+
+def carry_tangents(*tensors: Tensor | None) -> bool:
+    """Whether forward-mode autograd follows any of these, which a custom operator would drop."""
+    return not tracing() and any(
+        x is not None and forward_ad.unpack_dual(x).tangent is not None for x in tensors
+    )
 
 
 def autocasting(x: Tensor) -> bool:

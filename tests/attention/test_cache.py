@@ -1,5 +1,7 @@
 """Any way of feeding a text through a KVCache equals one causal pass."""
 
+import copy
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -112,7 +114,7 @@ def test_text_follows_an_image():
     [
         ({"chunks": [4]}, "7 tokens do not fit a cache of capacity=6"),
         ({"window": 2}, "window and sinks changed"),
-        ({"schemes": rope()}, "encoding changed"),
+        ({"schemes": rope(posenc.LinearScaling(2))}, "encoding changed"),
         ({"tensors": text(9, batch=1)}, "batch, heads and widths"),
         ({"q_positions": [3]}, "pass no q_positions"),
         ({"mask": torch.ones(2).bool()}, "mask must broadcast"),
@@ -135,3 +137,21 @@ def test_a_window_that_cannot_fit_is_refused_and_clear_starts_again():
     feed(cache, None, tensors, [9], window=2)
     cache.clear()
     assert_close(feed(cache, None, tensors, [4]), attention(*tensors[:3], causal=True)[:, :, :4])
+
+
+def test_a_prefix_can_be_copied_and_continued_in_another_mode():
+    cache, tensors = KVCache(6), text(6)
+    with torch.inference_mode():
+        feed(cache, rope(), tensors, [4])
+    full = attention(*tensors[:3], rope(), causal=True)[:, :, 4:]
+    for branch in (copy.deepcopy(cache), cache):
+        assert_close(feed(branch, rope(), tensors, [1, 1]), full)
+
+
+def test_a_scheme_alone_can_be_trained_through_it():
+    tensors, schemes = text(6), build("t5")
+    outs = (
+        feed(KVCache(6), schemes, tensors, [2] * 3),
+        attention(*tensors[:3], schemes, causal=True),
+    )
+    assert_close(*(torch.autograd.grad(out.sum(), schemes[0].weight) for out in outs))

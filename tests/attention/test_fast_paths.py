@@ -23,6 +23,7 @@ from schemes import (
     spy,
     tiny_blocks,
 )
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -113,6 +114,7 @@ def test_small_calls(name, call):
 
 
 @pytest.mark.parametrize("name", ["none", "decay", "t5", "shaw", "transformer-xl"])
+@settings(max_examples=100)
 @given(calls(), st.booleans())
 def test_calls_as_they_are_prepared_for_a_gpu(name, call, in_blocks):
     with as_on_a_gpu(), tiny_blocks() if in_blocks else mock.MagicMock():
@@ -320,3 +322,12 @@ def test_the_operator_keeps_pytorchs_contract():
         for x in operator.call_args.args
     ]
     assert set(torch.library.opcheck(op._forward, inputs).values()) == {"SUCCESS"}
+
+
+def test_forward_mode_gradients_are_not_dropped():
+    (q, k, v, tangent), found = torch.randn(4, 1, HEADS, 9, DIM).double(), []
+    for backend in ("auto", "reference"):
+        with tiny_blocks(), forward_ad.dual_level():
+            out = attention(forward_ad.make_dual(q, tangent), k, v, window=3, backend=backend)
+            found.append(forward_ad.unpack_dual(out).tangent)
+    assert_close(*found)

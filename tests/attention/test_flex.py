@@ -71,7 +71,7 @@ def traced(monkeypatch):
     """The real operator, traced forward and backward as for CUDA. Counts the compilations."""
     counter = CompileCounterWithBackend("aot_eager")
     monkeypatch.setattr(flex, "BLOCK", 4)
-    monkeypatch.setattr(flex, "_compiled", lambda: COMPILED(counter))
+    monkeypatch.setattr(flex, "_compiled", lambda dynamic: COMPILED(None, counter))
     # PyTorch refuses gradients on the CPU for want of a fused kernel; the unfused one has them.
     monkeypatch.setattr(pytorch, "_validate_device", lambda q, k, v: None)
     torch.compiler.reset()

@@ -164,6 +164,38 @@ def test_an_ambiguous_order_is_refused(options):
         attention(q[:, :, 1:2], k, v, causal=True, q_positions=[1], **options)
 
 
+RING, LATE = [8, 9, 2, 3, 4, 5, 6, 7], [6, 7, 0, 1, 2, 3, 4, 5]
+ROWS = {  # the keys' positions, which of them are in use, and the queries' positions
+    "ring": (RING, 8, [9, 8]),
+    "ring that seems to follow": (LATE, 8, [4, 5]),
+    "empty slots far ahead": ([2, 3, 0, 1, 99, 99, 99, 99], 8, [2, 3]),
+    "empty slots masked": ([2, 3, 0, 1, 0, 0, 0, 0], 4, [3, 1]),
+    "packed": (PACKED, 8, [3, 4]),
+}
+
+
+@pytest.mark.parametrize("pair", itertools.combinations(ROWS, 2), ids=str)
+@pytest.mark.parametrize("dtype", [torch.long, torch.float32], ids=str)
+@pytest.mark.parametrize("documents", [None, [7] * 8], ids=str)
+def test_each_row_has_an_order_of_its_own(pair, dtype, documents):
+    k_at, used, q_at = (torch.tensor(x) for x in zip(*(ROWS[name] for name in pair), strict=True))
+    (q, k, _, _), mask = text(8, 0), (torch.arange(8) < used[:, None])[:, None, None]
+    options = {"q_positions": q_at.to(dtype), "k_positions": k_at.to(dtype), "mask": mask}
+    options |= {"causal": True, "window": 2, "sinks": 1, "documents": documents}
+    seen = posenc.attention_weights(q[:, :, :2], k, **options)[:, 0] > 0
+    for row, name in enumerate(pair):
+        n, m = (torch.arange(8), torch.arange(6, 8)) if name == "packed" else (k_at[row], q_at[row])
+        expected = (n <= m[:, None]) & ((m[:, None] - n < 2) | (n == n.min())) & mask[row, 0]
+        assert torch.equal(seen[row], expected)
+
+
+def test_each_document_of_a_ring_goes_by_position():
+    (q, k, _, _), at = text(8, 0), [4, 5, 2, 3, 0, 1, 2, 3]
+    options = {"k_positions": at, "q_positions": [5], "documents": [1, 1, 0, 0, 1, 1, 1, 1]}
+    weights = posenc.attention_weights(q[:, :, :1], k, causal=True, window=2, sinks=1, **options)
+    assert (weights[0, 0, 0] > 0).tolist() == [1, 1, 0, 0, 1, 0, 0, 0]
+
+
 def test_a_window_counts_tokens_at_fractional_positions():
     (q, k, v, _), at = text(12, 0), torch.arange(12) / 4
     options = {"causal": True, "window": 3, "sinks": 1, "k_positions": at}

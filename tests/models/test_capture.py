@@ -117,6 +117,15 @@ def test_masks_documents_and_positions_stay_variables(name, argument, way):
         assert_close(*found, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("at", [torch.tensor([4, 5, 2, 3]), posenc.grid_positions((2, 2))], ids=str)
+def test_a_compiled_call_places_its_queries(at):
+    torch.compiler.reset()
+    scheme, (q, k) = posenc.MultimodalRotary(4, (1, 1), layout="halves"), torch.randn(2, 1, 1, 4, 4)
+    options = {"causal": True, "window": 2, "sinks": 1, "q_positions": at[1:2], "k_positions": at}
+    compiled = torch.compile(attention, fullgraph=True, backend="aot_eager")
+    assert_close(*(f(q[:, :, :1], k, k, scheme, **options) for f in (compiled, attention)))
+
+
 @pytest.mark.parametrize(
     ("model", "good", "bad", "message"),
     [

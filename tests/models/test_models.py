@@ -117,3 +117,14 @@ def test_a_learned_table_trains_with_all_the_defaults():
     model = Transformer(10, posenc.Learned(16, 64))
     train(model, reverse(16))
     assert accuracy(model, reverse(16)) > 0.97
+
+
+def test_padding_on_the_left_takes_no_sinks():
+    model = Transformer(10, rope(), causal=True, window=2, sinks=2)
+    padded = model(torch.nn.functional.pad(TOKENS, (3, 0)), mask=torch.arange(9) >= 3)
+    assert_close(padded[:, 3:], model(TOKENS))
+
+
+def test_a_layer_refuses_a_scheme_that_it_would_not_use():
+    with pytest.raises(AttributeError, match="PerLayer"):
+        Transformer(10).blocks[0].encoding = rope()

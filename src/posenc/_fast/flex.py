@@ -146,16 +146,17 @@ def _blocks(call: Call, spans: Spans) -> "BlockMask":
     return BlockMask.from_kv_blocks(*listed(part), *listed(whole), BLOCK, mask_mod, lengths)
 
 
-def _kernel(*arguments: Any) -> Tensor:
+def _kernel(q: Tensor, *arguments: Any) -> Tensor:
     # Each dtype, kind of table and kind of mask is a version of one function, and by default the
     # compiler allows only eight. Lengths become variables once it has seen them change.
     config: Any = torch.compiler.config
     with config.patch(recompile_limit=config.accumulated_recompile_limit):
-        return _compiled()(*arguments)
+        # The CPU's kernel fails to compile for a variable length.
+        return _compiled(dynamic=False if q.is_cpu else None)(q, *arguments)
 
 
 @cache
-def _compiled(backend: Any = "inductor") -> Callable[..., Tensor]:
+def _compiled(dynamic: bool | None, backend: Any = "inductor") -> Callable[..., Tensor]:
     from torch.nn.attention.flex_attention import flex_attention
 
     def kernel(q: Tensor, k: Tensor, v: Tensor, score_mod: Mod, blocks: Any, scale: float) -> Any:
@@ -163,4 +164,4 @@ def _compiled(backend: Any = "inductor") -> Callable[..., Tensor]:
         return flex_attention(q, k, v, score_mod, blocks, scale, grouped, kernel_options=TILES)
 
     # Without fullgraph, a failure to compile would quietly build the whole matrix instead.
-    return torch.compile(kernel, backend=backend, fullgraph=True)
+    return torch.compile(kernel, backend=backend, fullgraph=True, dynamic=dynamic)

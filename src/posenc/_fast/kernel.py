@@ -13,6 +13,12 @@ def takes(q: Tensor, v: Tensor, dropout: float) -> bool:
     """Whether a fused kernel takes these. If none does, PyTorch quietly builds the whole matrix."""
     if q.is_cpu:
         return not dropout and v.shape[3] == q.shape[3]
+    if (
+        q.is_cuda
+        and q.dtype == torch.bfloat16
+        and torch.cuda.get_device_capability(q.device) < (8,)
+    ):
+        return False
     aligned = q.shape[3] % 8 == 0 and v.shape[3] % 8 == 0
     return not q.is_mps and aligned and q.dtype != torch.float64
 

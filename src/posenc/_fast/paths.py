@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from posenc import formula, runtime
@@ -58,10 +57,7 @@ def _any_harm_would_show(schemes: Schemes, call: Call, v: Tensor) -> bool:
     for scheme in schemes:
         if scheme.dynamic or not scheme.tokenwise:  # it has to know which keys count
             return False
-    if not torch.is_grad_enabled():
-        return True
-    learned = (parameter for scheme in schemes for parameter in scheme.parameters())
-    return not any(x is not None and x.requires_grad for x in (call.q, call.k, v, call.x, *learned))
+    return not runtime.recording(schemes, call.q, call.k, v, call.x)
 
 
 def _attend(schemes: Schemes, call: Call, v: Tensor, dropout: float, backend: str) -> Tensor:
@@ -97,8 +93,11 @@ def _with_a_matrix(schemes: Schemes, call: Call, v: Tensor, dropout: float) -> T
         listed: Any = schemes
         if small and _all_biases(schemes) and tables.counts_the_keys(schemes, call):
             return fused.with_line(listed, call, v, dropout)
-        if (listing := tables.listing(listed, call, v)) is not None:
-            return (fused if small else blocked).attend(call, v, dropout, listing)
+        listing = tables.listing(listed, call, v)
+        if listing is not None and small:
+            return fused.attend(call, v, dropout, listing)
+        if listing is not None and not runtime.carry_tangents(call.q, call.k, v, *listing.terms):
+            return blocked.attend(call, v, dropout, listing)
     path = _as_written if small or not _can_be_cut(schemes, call) else pieces.attend
     return path(schemes, call, v, dropout)
 

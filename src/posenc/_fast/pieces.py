@@ -39,10 +39,10 @@ def attend(schemes: formula.Schemes, call: Call, v: Tensor, dropout: float) -> T
             places[:, keys],
             order.q_documents[:, rows],
             documents[:, keys],
-            order.sinks,
+            order.sinks[:, rows],
         )
         part = replace(call, q=q, k=_joined(k_tiles, runs, 2), reordered=some)
-        part.q_at, part.k_at = q_at[:, rows], k_at[:, keys]
+        part.q_at, part.k_at = q_at[:, rows], k_at[:, keys.to(k_at.device)]
         if x_tiles is not None:
             part.x = _joined(x_tiles, runs, 1)
         if mask is not None:

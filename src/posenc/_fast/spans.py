@@ -87,7 +87,7 @@ def _search(call: Call, order: Order) -> Spans:
     start, stop = 0 * own, everything
     if call.window is not None:
         start, stop = own + (1 - call.window), own + call.window
-    sinks = (order.sinks - lowest).expand_as(own) if call.sinks else 0 * own
+    sinks = order.sinks - lowest if call.sinks else 0 * own
     if call.causal:
         stop, sinks = own + 1, sinks.minimum(own + 1)
     places = torch.stack([start, stop, 0 * own, sinks], dim=1).clamp(min=0).minimum(width[:, None])

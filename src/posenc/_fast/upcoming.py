@@ -22,8 +22,8 @@ class Upcoming:
         """Return `make(positions)` for the tokens of `x`, counting from `start`."""
         made, kind, count = self._made, (x.dtype, x.device), x.shape[2]
         # A CUDA graph would go on reading the table's address after it had been replaced.
-        captured = x.is_cuda and torch.cuda.is_current_stream_capturing()
-        if count > POSITIONS or captured or type(x) is not Tensor:
+        plain = type(x) is Tensor and not (x.is_cuda and torch.cuda.is_current_stream_capturing())
+        if count > POSITIONS or not plain:
             return make(torch.arange(start, start + count, device=x.device)[None])
         if not (made and made[1] == kind and start in made[0] and start + count - 1 in made[0]):
             with torch.inference_mode(False):  # so that a later call can train with it

@@ -69,8 +69,9 @@ class ScoreEncoding(AttentionEncoding, ABC):
         if self.reach is not None or call.counted:
             return 0
         (_, heads, _, head_dim), (queries, keys) = call.q.shape, self.located(call)
-        fractions = queries.is_floating_point() or keys.is_floating_point()
-        return 3 * heads * head_dim * (fractions or bool(keys.max() - keys.min() > 16 * call.keys))
+        whole = not (queries.is_floating_point() or keys.is_floating_point())
+        dense = whole and runtime.readable(keys) and keys.max() - keys.min() <= 16 * call.keys
+        return 0 if dense else 3 * heads * head_dim
 
     def asking(self, q: Tensor) -> Tensor:
         """The queries that meet `Terms.keys`."""
@@ -150,7 +151,7 @@ class OffsetBias(ScoreEncoding):
         offsets = self.clipped(offsets_between(*self.located(call)))
         bias = self.checked_terms(offsets.flatten(), scores).bias
         assert bias is not None
-        return scores + bias.unflatten(1, offsets.shape).transpose(0, 1)
+        return scores + bias.reshape(bias.shape[0], *offsets.shape).transpose(0, 1)
 
     def floats_per_pair(self, call: Call) -> int:
         return 0

@@ -1,6 +1,7 @@
 """The contract of a scheme inside attention: it overrides some stages of `posenc.formula`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
@@ -17,7 +18,9 @@ class AttentionEncoding(Configured):
     Each stage is given a ``Call``, and by default changes nothing. A scheme that overrides only
     ``change_qk`` runs on the fused kernel. One that overrides a later stage needs the whole matrix
     of scores, unless its class sets ``in_pieces = True``. That promises the same result from any
-    few queries and just the keys that they see, and makes memory linear.
+    few queries and just the keys that they see, and makes memory linear. Likewise
+    ``tokenwise = True`` promises that ``change_qk`` treats each token alone, so that a ``KVCache``
+    need not redo it.
     """
 
     axes: int | None = None  # for a scheme on a grid, how many coordinates a position has
@@ -31,7 +34,7 @@ class AttentionEncoding(Configured):
         super().__init_subclass__(**options)
         for promise, stages in (("tokenwise", ["change_qk"]), ("in_pieces", LATER_STAGES)):
             if promise not in vars(cls):
-                kept = all(getattr(base, promise, True) for base in cls.__bases__)
+                kept = all(_keeps(base, promise, stages) for base in cls.__bases__)
                 setattr(cls, promise, kept and not any(stage in vars(cls) for stage in stages))
 
     def change_qk(self, q: Tensor, k: Tensor, call: Call) -> tuple[Tensor, Tensor]:
@@ -43,7 +46,7 @@ class AttentionEncoding(Configured):
         return scores
 
     def change_weights(self, weights: Tensor, scores: Tensor, call: Call) -> Tensor:
-        """Return new weights, given the softmax of ``scores``, where hidden keys are ``-inf``."""
+        """Return new weights, given the softmax of ``scores``. A hidden key scores ``-inf``."""
         return weights
 
     def change_output(self, out: Tensor, weights: Tensor, call: Call) -> Tensor:
@@ -53,6 +56,11 @@ class AttentionEncoding(Configured):
     def floats_per_pair(self, call: Call) -> int:
         """How many numbers it holds for each query and key, beyond a few copies of their scores."""
         return 0
+
+
+def _keeps(base: type, promise: str, stages: Sequence[str]) -> bool:
+    """A plain mixin that brings a stage has promised nothing."""
+    return getattr(base, promise, not any(hasattr(base, stage) for stage in stages))
 
 
 class QueryKeyEncoding(AttentionEncoding, ABC):

@@ -51,7 +51,7 @@ class TransformerXL(ScoreEncoding):
         codes = sinusoidal(
             -offsets, self.dim, layout="halves", dtype=weight.dtype, device=weight.device
         )
-        return Terms(keys=self.project(codes).unflatten(1, (self.heads, -1)).transpose(0, 1))
+        return Terms(keys=self.project(codes).view(-1, self.heads, self.head_dim).transpose(0, 1))
 
     @staticmethod
     def shift(by_offset: Tensor) -> Tensor:

@@ -1,26 +1,15 @@
 """The schemes that a comparison knows by name, each sized to fit a budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeAlias
 
 from torch import nn
 
 import posenc
-from posenc.encodings.convolution import Convolution
-from posenc.encodings.cope import CoPE
-from posenc.encodings.fire import FIRE
-from posenc.encodings.forgetting import Forgetting
-from posenc.encodings.rotary.axial import AxialRotary, MultimodalRotary
-from posenc.encodings.rotary.mixed import MixedRotary
-from posenc.encodings.rotary.rerope import ReRoPE
-from posenc.encodings.rotary.scalings import ProportionalScaling
-from posenc.encodings.rotary.xpos import XPos
-from posenc.encodings.timestep import Timestep
+from posenc.attention import Encoding
 from posenc.experiments.budget import Budget
 from posenc.experiments.diagonal import Diagonal
-from posenc.models import PerLayer
 
-Encoding: TypeAlias = nn.Module | Sequence[nn.Module | None] | None
 Scheme: TypeAlias = Callable[[Budget], Encoding]
 
 # The book's nine, which the recorded comparison holds.
@@ -42,7 +31,7 @@ SCHEMES: dict[str, Scheme] = {
 
 
 def _in_each_layer(make: Callable[[Budget], nn.Module]) -> Scheme:
-    return lambda b: PerLayer([make(b) for _ in range(b.layers)])
+    return lambda b: posenc.PerLayer([make(b) for _ in range(b.layers)])
 
 
 def _thirds(pairs: int) -> list[int]:
@@ -51,19 +40,23 @@ def _thirds(pairs: int) -> list[int]:
 
 # Limits on distance lie well inside the training length, so that training reaches them.
 MORE_SCHEMES: dict[str, Scheme] = {
-    "xpos": lambda b: XPos(b.head_dim, layout="halves"),
-    "rerope": lambda b: ReRoPE(b.head_dim, max(1, b.length // 2), layout="halves"),
+    "xpos": lambda b: posenc.XPos(b.head_dim, layout="halves"),
+    "rerope": lambda b: posenc.ReRoPE(b.head_dim, max(1, b.length // 2), layout="halves"),
     "proportional": lambda b: posenc.Rotary(
-        b.head_dim, layout="halves", scaling=ProportionalScaling(0.5)
+        b.head_dim, layout="halves", scaling=posenc.ProportionalScaling(0.5)
     ),
-    "axial": lambda b: Diagonal(AxialRotary(b.head_dim, 2, layout="halves")),
+    "axial": lambda b: Diagonal(posenc.AxialRotary(b.head_dim, 2, layout="halves")),
     "interleaved-mrope": lambda b: Diagonal(
-        MultimodalRotary(b.head_dim, _thirds(b.head_dim // 2), layout="halves", round_robin=True)
+        posenc.MultimodalRotary(
+            b.head_dim, _thirds(b.head_dim // 2), layout="halves", round_robin=True
+        )
     ),
-    "mixed": _in_each_layer(lambda b: Diagonal(MixedRotary(b.head_dim, b.heads, layout="halves"))),
-    "fire": _in_each_layer(lambda b: FIRE(b.heads, threshold=b.length / 4)),
-    "forgetting": _in_each_layer(lambda b: Forgetting(b.dim, b.heads)),
-    "cope": _in_each_layer(lambda b: CoPE(b.head_dim, max(1, b.length // 4))),
-    "convolution": lambda b: Convolution(b.dim, max(2, b.length // 4), causal=True),
-    "timestep": lambda b: Timestep(b.dim),
+    "mixed": _in_each_layer(
+        lambda b: Diagonal(posenc.MixedRotary(b.head_dim, b.heads, layout="halves"))
+    ),
+    "fire": _in_each_layer(lambda b: posenc.FIRE(b.heads, threshold=b.length / 4)),
+    "forgetting": _in_each_layer(lambda b: posenc.Forgetting(b.dim, b.heads)),
+    "cope": _in_each_layer(lambda b: posenc.CoPE(b.head_dim, max(1, b.length // 4))),
+    "convolution": lambda b: posenc.Convolution(b.dim, max(2, b.length // 4), causal=True),
+    "timestep": lambda b: posenc.Timestep(b.dim),
 }

@@ -24,7 +24,7 @@ class CrossAttention(nn.Module):
 
     def __init__(self, dim: int, heads: int) -> None:
         super().__init__()
-        self.heads, self.norm = heads, nn.LayerNorm(dim)
+        self._by_head, self.norm = (heads, dim // heads), nn.LayerNorm(dim)
         self.q, self.kv, self.out = (
             nn.Linear(dim, dim),
             nn.Linear(dim, 2 * dim),
@@ -33,7 +33,7 @@ class CrossAttention(nn.Module):
 
     def project(self, x: Tensor, source: Source) -> tuple[Tensor, ...]:
         parts = self.q(self.norm(x)), *self.kv(source.states).chunk(2, dim=-1)
-        return tuple(part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
+        return tuple(x.view(*x.shape[:2], *self._by_head).transpose(1, 2) for x in parts)
 
     def forward(self, x: Tensor, source: Source) -> Tensor:
         q, k, v = self.project(x, source)
@@ -58,6 +58,14 @@ class Block(Configured):
             nn.LayerNorm(dim), nn.Linear(dim, 2 * dim), nn.ReLU(), nn.Linear(2 * dim, dim)
         )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("encoding", "causal"):
+            raise AttributeError(
+                f"a layer has no {name} of its own; the model hands it one. For a scheme in each "
+                "layer, assign model.encoding = PerLayer([...])"
+            )
+        super().__setattr__(name, value)
+
     def project(self, x: Tensor) -> tuple[Tensor, ...]:
         """Queries, keys and values, each (batch, heads, length, head_dim)."""
         return self._heads(self.norm(x), None)
@@ -75,10 +83,15 @@ class Block(Configured):
         return self._update(x, self.feed_forward(x))
 
     def _heads(self, normed: Tensor, code: Tensor | None) -> tuple[Tensor, ...]:
-        qkv = self.qkv(normed).unflatten(-1, (3, -1))  # (batch, length, 3, dim)
+        batch, length, dim = normed.shape
+        qkv = self.qkv(normed).view(batch, length, 3, dim)
         if code is not None:
             qkv = qkv + code[..., None, :]
-        return qkv.unflatten(-1, (self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+        return (
+            qkv.view(batch, length, 3, self.heads, dim // self.heads)
+            .permute(2, 0, 3, 1, 4)
+            .unbind()
+        )
 
     def _update(self, x: Tensor, step: Tensor) -> Tensor:
         return x + step if self.residual else step

@@ -96,14 +96,21 @@ def _apart(documents: Tensor | None, mask: Tensor | None, x: Tensor) -> Tensor |
     """Ids that keep a convolution from reading across documents, or into the padding."""
     if mask is None:
         return documents
-    mask = checked_mask(mask, x[:, None], x.shape[1])
-    assert mask is not None
-    if mask.shape[2] != 1:
+    if (ids := padding_apart(documents, mask, x)) is None:
         raise ValueError(
-            "a Convolution cannot obey a mask that differs by query. Pass only the padding in "
-            "mask, and the packing as documents"
+            "a Convolution cannot obey a mask that differs by query or head. Pass only the padding "
+            "in mask, and the packing as documents"
         )
-    real = mask[:, 0, 0].expand(-1, x.shape[1]).long()
+    return ids
+
+
+def padding_apart(documents: Tensor | None, mask: Tensor | None, x: Tensor) -> Tensor | None:
+    """The documents, with the padding as one more; or None, if `mask` is not just padding."""
+    mask = None if mask is None else validate.tensor("mask", mask)
+    if mask is None or any(size != 1 for size in mask.shape[-3:-1]):
+        return None
+    checked_mask(mask, x[:, None], x.shape[1])
+    real = mask.to(x.device).reshape(-1, mask.shape[-1]).expand(-1, x.shape[1]).long()
     return real if documents is None else 2 * documents + real
 
 

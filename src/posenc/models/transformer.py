@@ -20,8 +20,8 @@ from posenc.positions import Positions, per_token
 class Transformer(Encoded):
     """Map ``(batch, length)`` token ids to ``(batch, length, vocab)`` logits.
 
-    Call it as ``model(tokens, positions=None, mask=None, documents=None)``, with the last two as
-    for ``attention``. Token embeddings start as large as the code that they will meet, so that
+    Call it as ``model(tokens, positions=None, mask=None)``; ``mask`` and ``documents=`` are as for
+    ``attention``. Token embeddings start as large as the code that they will meet, so that
     neither drowns the other: with unit variance, or as small as a small ``Learned`` table. Assign
     to ``model.encoding`` to replace the scheme.
 
@@ -103,7 +103,13 @@ class Transformer(Encoded):
             where = per_token(positions, x.shape[0], x.shape[1], axes=axes[0] if axes else None)
         at = places_in(ids) if where is None and ids is not None else where
         x, code = inputs.place(self.at_input(), self.placement, x, at, ids, mask)
-        caches = [None] * self.layers
+        if self.sinks and (apart := inputs.padding_apart(ids, mask, x)) is not None:
+            # Or padding on the left would take the sinks' places.
+            ids, where = (
+                apart,
+                torch.arange(x.shape[1], device=x.device)[None] if at is None else at,
+            )
+        caches = [None] * len(self.blocks)
         return self._run(x, code, source, caches, k_positions=where, mask=mask, documents=ids)
 
     @torch.no_grad()

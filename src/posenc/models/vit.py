@@ -57,7 +57,7 @@ class ViT(Encoded):
         grid, x = x.shape[1:3], x.flatten(1, 2)
         for code in self.at_input():
             x = (
-                code(x.unflatten(1, grid)).flatten(1, 2)
+                code(x.reshape(x.shape[0], *grid, x.shape[2])).flatten(1, 2)
                 if isinstance(code, GridEncoding)
                 else code(x)
             )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from posenc._fast.blocked.lookup import Lookup
-from posenc._fast.blocked.plan import Block, Host, Job, Keys
+from posenc._fast.blocked.plan import EVERYTHING, Block, Host, Job, Keys
 from posenc._fast.spans import covers
 
 
@@ -56,11 +56,14 @@ class Edge:
         job, cut = self.job, block.cut
         if cut.edge.start >= cut.edge.stop:
             return None
-        bounds = job.bounds[block.batch] if len(job.bounds) > 1 else job.bounds
-        if cut.pattern != self.pattern or len(bounds) > 1 or len(self.term) > 1:
+        texts = block.batch if len(job.bounds) > 1 else EVERYTHING
+        if (texts, cut.pattern) != self.pattern:
             keys = [torch.arange(run.start, run.stop, device=job.q.device) for run in cut.runs]
-            sees = covers(bounds[..., cut.queries], torch.cat(keys)[None, cut.edge], not cut.band)
-            self.pattern, self.term = cut.pattern, torch.where(sees, 0, -torch.inf).to(job.wide)
+            sees = covers(
+                job.bounds[texts, :, cut.queries], torch.cat(keys)[None, cut.edge], not cut.band
+            )
+            self.pattern = texts, cut.pattern
+            self.term = torch.where(sees, 0, -torch.inf).to(job.wide)
         return self.term
 
 
