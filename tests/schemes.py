@@ -112,7 +112,7 @@ def tiny_blocks():
             paths: {"LARGE_QUERIES": 1, "LARGE_SCORES": 1, "SHORT_TEXT_SCORES": 0},
             plan: {"CPU_SCORES": 150, "GPU_SCORES": 300, "NARROW_QUERIES": 2, "CPU_QUERIES": 3}
             | {"KERNEL_QUERIES": 3, "GPU_QUERIES": 4},
-            pieces: {"MOST_QUERIES": 3, "TILE": 4},
+            pieces: {"MOST_QUERIES": 3},
         }.items():
             stack.enter_context(mock.patch.multiple(module, **values))
         yield

@@ -152,3 +152,13 @@ def test_torch_func_over_a_schemes_weights_alone(path):
         with PATHS[path]():
             fast = torch.vmap(transform(run), (0, None))(tables, "auto")
         assert_close(fast, torch.stack([transform(run)(table, "reference") for table in tables]))
+
+
+@pytest.mark.parametrize("path", PATHS)
+def test_a_tensor_that_is_not_a_parameter_gets_its_gradient(path):
+    (q, k, v), heat = torch.randn(3, 1, 2, 9, 4), torch.tensor(2.0, requires_grad=True)
+    stage = {"in_pieces": True, "change_scores": lambda _, scores, call: scores / heat}
+    with PATHS[path]():
+        out = attention(q.requires_grad_(), k, v, own(posenc.AttentionEncoding, **stage))
+    expected = (q @ k.mT / 2 / heat).softmax(-1) @ v
+    assert_close(*(torch.autograd.grad(y.sum(), heat) for y in (out, expected)))

@@ -81,5 +81,5 @@ def _unless_unseen(x: Tensor, call: Call) -> Tensor:
 
 def _widened(x: Tensor, call: Call) -> Tensor:
     """In at least float32, and with a copy of each grouped head for every query head."""
-    x = x.to(torch.promote_types(x.dtype, torch.float32))
-    return x.repeat_interleave(call.q.shape[1] // x.shape[1], dim=1)
+    x, group = x.to(torch.promote_types(x.dtype, torch.float32)), call.q.shape[1] // x.shape[1]
+    return x if group == 1 else x.repeat_interleave(group, dim=1)

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from oracles import looped_attention
+from schemes import DIM, HEADS, build, tiny_blocks
 from torch.testing import assert_close
 
 import posenc
@@ -45,3 +46,14 @@ def test_memory_grows_with_the_pairs_and_no_faster(make, gradient):
     with torch.profiler.profile(profile_memory=True) as profile:
         posenc.attention(q, k, v, make(), k_positions=at).sum().backward()
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) < 64 * length**2
+
+
+@pytest.mark.parametrize("name", ["alibi", "transformer-xl"])
+def test_positions_get_their_gradients_in_pieces(name):
+    schemes, qkv, found = build(name), torch.randn(3, 2, HEADS, 11, DIM).double(), []
+    at = (9 * torch.rand(11)).double().requires_grad_()
+    for backend in ("auto", "reference"):
+        with tiny_blocks():
+            out = posenc.attention(*qkv, schemes, causal=True, k_positions=at, backend=backend)
+        found.append(torch.autograd.grad(out.square().sum(), at))
+    assert_close(*found)
