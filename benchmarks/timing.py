@@ -43,7 +43,7 @@ def row(
     ours: Job,
     peers: Mapping[str, Job],
     limit: Mapping[str, Job] | None = None,
-    rounds: int = 7,
+    rounds: int = 5,
 ) -> str:
     """One line of the table: medians over the rounds, with the range of each ratio."""
     limit = limit or {}

@@ -110,6 +110,8 @@ class _Pieces(torch.autograd.Function):
             taken = _taken(inputs, parts)
             leaves = [taken[index].requires_grad_() for index in totals]
             with torch.enable_grad():
+                # Views, because tools that watch modules, such as a FLOP counter, fail on leaves.
+                taken = [x if x is None else x.view_as(x) for x in taken]
                 piece = ctx.work.run(rows, keys, taken)
             if piece.requires_grad:
                 found = torch.autograd.grad(
