@@ -33,7 +33,7 @@ test: .venv/test
 	$(BIN)/mypy
 	$(COURSE) --all
 	$(KIT)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: .venv/bench
 	$(BIN)/python benchmarks/speed.py
