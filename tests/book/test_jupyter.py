@@ -95,10 +95,15 @@ def test_a_chapter_opens_as_a_notebook_runs_and_its_slider_redraws(browser, lab)
     )
     page.get_by_role("link", name="单独的笔记本").click()
     page.wait_for_function(f"{notebook}?.context?.path.endsWith('zh/sinusoidal-exercises.ipynb')")
+    page.wait_for_function(f"{notebook}?.sessionContext?.session?.kernel?.status === 'idle'")
     hint = page.get_by_text("看看一共有几根不同的表针")
     page.locator("summary:visible", has_text="提示").first.wait_for()
     expect(hint.filter(visible=True)).to_have_count(0)
-    page.locator("summary:visible", has_text="提示").first.click()
+    for _ in range(5):  # while it settles, JupyterLab may draw the cell again, which closes it
+        page.locator("summary:visible", has_text="提示").first.click()
+        page.wait_for_timeout(1500)
+        if hint.filter(visible=True).count():
+            break
     expect(hint.filter(visible=True)).to_have_count(1)
     expect(page.locator("details[open] .katex").first).to_be_visible()
     page.close()
