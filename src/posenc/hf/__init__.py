@@ -1,0 +1,1 @@
+"""Real checkpoints from Hugging Face: inspect, extend, measure and speed them up."""
