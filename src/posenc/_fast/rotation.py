@@ -69,7 +69,7 @@ def _turn_into(out: Tensor, x: Tensor, table: Tensor, sin: Tensor) -> None:
 def _packed(x: Tensor) -> bool:
     """Whether neighbouring channels lie in memory as the two parts of a complex number do."""
     batch, head, token, channel = x.stride()
-    return channel == 1 and (x.storage_offset() | batch | head | token) % 2 == 0
+    return channel == 1 and (int(x.storage_offset()) | batch | head | token) % 2 == 0
 
 
 class _Turn(torch.autograd.Function):
