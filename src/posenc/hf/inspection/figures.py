@@ -1,0 +1,96 @@
+"""The one figure that best shows a report's scheme."""
+
+from collections.abc import Callable
+from functools import partial
+
+import matplotlib as mpl
+import torch
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from torch import Tensor
+
+from posenc import viz
+from posenc.encodings.alibi import ALiBi
+from posenc.encodings.rotary.rope import Rotary
+from posenc.encodings.t5 import T5Bias
+from posenc.hf.inspection.report import Report
+from posenc.hf.inspection.sentences import Writer
+from posenc.hf.parts import Part, Scheme
+from posenc.viz.render import image_tag, snapshot
+from posenc.viz.style import FONT
+
+Say = Callable[[str], str]
+# Not `viz.setup`, which would restyle the user's other figures and reseed torch.
+STYLE = {"font.family": ["Posenc Sans", "DejaVu Sans"], "figure.constrained_layout.use": True}
+MOST_DRAWN = 1024  # rows or heads
+
+
+def figure(report: Report) -> str:
+    """An <img> of the table, wavelengths, slopes or buckets; or nothing if there are none."""
+    draw = _drawing(report)
+    if draw is None:
+        return ""
+    if "Posenc Sans" not in font_manager.get_font_names():
+        font_manager.fontManager.addfont(FONT)
+    with mpl.rc_context(STYLE):
+        ax = draw(Writer(report.language).say)
+        return image_tag(snapshot(), f"{ax.get_ylabel()} / {ax.get_xlabel()}")
+
+
+def _drawing(report: Report) -> Callable[[Say], Axes] | None:
+    if report.table is not None and report.kinds & {"learned", "sinusoidal"}:
+        return partial(_table, report.table)
+    part = report.main
+    for scheme in part.schemes:
+        if scheme.kind == "rotary" and "dim" in scheme.settings:
+            return partial(_wavelengths, part)
+        if scheme.kind == "alibi" and scheme.settings.get("heads", MOST_DRAWN) < MOST_DRAWN:
+            return partial(_slopes, scheme)
+        if scheme.kind == "t5" and _has_buckets(scheme):
+            return partial(_buckets, scheme, part.name != "decoder")
+    return None
+
+
+def _table(table: Tensor, say: Say) -> Axes:
+    rows = table[:MOST_DRAWN].float().cpu()
+    # A few huge values, as in GPT-2's first row, would wash out the rest.
+    top = float(rows.abs().flatten().kthvalue(max(1, int(0.99 * rows.numel()))).values) or 1.0
+    labels = {"xlabel": say("dimension"), "ylabel": say("row"), "colorbar": say("value")}
+    return viz.heatmap(rows, limits=(-top, top), **labels)
+
+
+def _wavelengths(part: Part, say: Say) -> Axes:
+    curves = {}
+    for settings in (scheme.settings for scheme in part.schemes if scheme.kind == "rotary"):
+        name = f"θ = {settings['base']:,.10g}"
+        for scaling in (None, settings["scaling"]):
+            rope = Rotary(settings["dim"], layout="halves", base=settings["base"], scaling=scaling)
+            label = name if scaling is None else f"{name}, ×{scaling.factor:g}"
+            curves[label] = 2 * torch.pi / rope.frequencies(part.scaled_length or 1)
+    ax = viz.panels()
+    for index, (label, curve) in enumerate(curves.items()):
+        ax.plot(curve.numpy(), label=label, color=viz.COLOURS[index % len(viz.COLOURS)])
+    if part.trained_length:
+        ax.axhline(part.trained_length, color="black", ls=":", label=say("trained line"))
+    ax.set(xlabel=say("pair"), ylabel=say("wavelength"), yscale="log")
+    ax.legend(frameon=False)
+    return ax
+
+
+def _slopes(scheme: Scheme, say: Say) -> Axes:
+    slopes = ALiBi(int(scheme.settings["heads"])).slopes
+    labels = {"xlabel": say("head"), "ylabel": say("slope")}
+    return viz.lines(range(len(slopes)), slopes, marker="o", yscale="log", **labels)
+
+
+def _has_buckets(scheme: Scheme) -> bool:
+    buckets, distance = (scheme.settings.get(key, 0) for key in ("buckets", "max_distance"))
+    return 4 <= buckets < distance <= 8 * MOST_DRAWN
+
+
+def _buckets(scheme: Scheme, bidirectional: bool, say: Say) -> Axes:
+    buckets, distance = (int(scheme.settings[key]) for key in ("buckets", "max_distance"))
+    with torch.random.fork_rng([]):  # its weights are drawn at random
+        bias = T5Bias(1, buckets=buckets, max_distance=distance, bidirectional=bidirectional)
+    offsets = torch.arange(-distance * 5 // 4, distance * 5 // 4 if bidirectional else 1)
+    return viz.lines(offsets, bias.bucket(offsets), xlabel=say("offset"), ylabel=say("bucket"))
