@@ -97,7 +97,7 @@ def check_patch() -> Iterator[Row]:
         f"summarize: {TEXT} {TEXT}",
         "translate English to German: The crew counted the stars.",
     ]
-    batch = tokenizer(texts, padding=True, return_tensors="pt")
+    batch = tokenizer(texts, padding=True, return_tensors="pt", verbose=False)
     labels = batch.input_ids[:, :300].contiguous()
     expected = stock(**batch, labels=labels).logits
     print(f"{stock.name_or_path} under hf.patch, two texts padded to {batch.input_ids.shape[1]}")

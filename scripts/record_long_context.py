@@ -3,14 +3,12 @@
 It takes about a quarter of an hour on one thread. OMP_NUM_THREADS sets the number of threads.
 """
 
-import math
 from typing import Any
 
 import smollm
-import torch
-from torch.nn.functional import cross_entropy
 
 import posenc
+from posenc import hf
 from posenc.experiments import load_text
 from posenc.experiments.records import FOLDER, save_record
 
@@ -27,23 +25,26 @@ SCALINGS = {
 }
 
 
-@torch.inference_mode()
-def bits_by_bin(model: Any, tokens: torch.Tensor, scaling: posenc.Scaling | None) -> list[float]:
+def bits_by_bin(model: Any, tokenizer: Any, scaling: posenc.Scaling | None) -> list[float]:
     """The mean loss in each bin of positions, in bits per token, from one pass."""
-    rope = posenc.Rotary(HEAD_DIM, layout="halves", base=BASE, scaling=scaling)
-    with smollm.rotated_by(rope):
-        states = model.model(tokens[None, :-1], use_cache=False).last_hidden_state[0]
-    # All the logits at once would take 3 GB.
-    bins = zip(states.split(BIN), tokens[1:].split(BIN), strict=True)
-    return [round(cross_entropy(model.lm_head(x), y).item() / math.log(2), 3) for x, y in bins]
+    length = FACTOR * TRAINED
+    with smollm.rotated_by(posenc.Rotary(HEAD_DIM, layout="halves", base=BASE, scaling=scaling)):
+        found = hf.measure(model, tokenizer, lengths=length, passkey=False, window=0, bin_width=BIN)
+    assert found.loss is not None
+    return [round(bits, 3) for bits in found.loss.bits[length]]
+
+
+def second_half_alone(model: Any, tokenizer: Any) -> list[float]:
+    """The control: forget the first half, and read the second as a new text, unscaled."""
+    tokens = tokenizer(load_text("en"), verbose=False).input_ids[TRAINED : FACTOR * TRAINED + 1]
+    return [round(float(bits.mean()), 3) for bits in hf.token_losses(model, tokens).split(BIN)]
 
 
 def main() -> None:
     model, tokenizer = smollm.load()
-    tokens = torch.tensor(tokenizer(load_text("en")).input_ids[: FACTOR * TRAINED + 1])
     bits = {}
     for name, scaling in SCALINGS.items():
-        bits[name] = bits_by_bin(model, tokens, scaling)
+        bits[name] = bits_by_bin(model, tokenizer, scaling)
         print(name, bits[name], flush=True)
     results = {
         "model": smollm.SOURCE,
@@ -52,8 +53,7 @@ def main() -> None:
         "factor": FACTOR,
         "bin": BIN,
         "bits": bits,
-        # The control: forget the first half, and read the second as a new text, unscaled.
-        "second_half_alone": bits_by_bin(model, tokens[TRAINED:], None),
+        "second_half_alone": second_half_alone(model, tokenizer),
     }
     command = "python scripts/record_long_context.py"
     save_record(FOLDER / "long-context.json", results, command=command, seeds=[])

@@ -1,13 +1,13 @@
 """Record how SmolLM2-135M reads a text when its positions or its layout are changed."""
 
+import math
 from typing import Any
 
 import smollm
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from posenc import Rotary, convert_layout
+from posenc import Rotary, convert_layout, hf
 from posenc.experiments import load_text
 from posenc.experiments.records import FOLDER, save_record
 
@@ -15,9 +15,8 @@ LENGTH = 1000
 
 
 def token_losses(model: Any, tokens: Tensor) -> Tensor:
-    """Minus the log of the probability given to each token after the first."""
-    logits = model(tokens[None], use_cache=False).logits[0]
-    return F.cross_entropy(logits[:-1], tokens[1:], reduction="none")
+    """Minus the natural log of the probability given to each token after the first."""
+    return math.log(2) * hf.token_losses(model, tokens)
 
 
 def interleave(model: Any) -> None:

@@ -25,7 +25,7 @@ def rotated_by(rope: Rotary, positions: torch.Tensor | None = None) -> Iterator[
     """Within this block, every layer turns its queries and keys with `rope`, at `positions`."""
 
     def rotate(q: torch.Tensor, k: torch.Tensor, *_: Any) -> tuple[torch.Tensor, torch.Tensor]:
-        turns = rope.turns(q, positions)
+        turns = rope.turns(q, None if positions is None else positions[: q.shape[2]])
         return rope.rotate(q, turns), rope.rotate(k, turns)
 
     with mock.patch.object(modeling_llama, "apply_rotary_pos_emb", rotate):
