@@ -1,1 +1,1 @@
-"""Ask each model family in transformers, built small with random weights, how it treats position."""
+"""Ask each family in transformers, built small with random weights, how it treats position."""

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING
+from transformers.models.auto.modeling_auto import MODEL_MAPPING
 
 Keys = dict[str, Any]
 
@@ -33,8 +34,8 @@ def model_class(config_class: type) -> Any:
         code = importlib.import_module(
             config_class.__module__.replace("configuration_", "modeling_")
         )
-    except ImportError:
-        return None
+    except ImportError:  # it borrows another family's model, or needs a package that is missing
+        return MODEL_MAPPING.get(config_class, None)
     found = [
         value
         for name, value in vars(code).items()
@@ -57,7 +58,7 @@ def config_classes() -> dict[str, Any]:
         for value in vars(importlib.import_module(outer.__module__)).values():
             if isinstance(value, type) and issubclass(value, transformers.PreTrainedConfig):
                 classes.setdefault(value.model_type, value)
-    classes |= {name: c for name, c in CONFIG_MAPPING.items()}
+    classes |= dict(CONFIG_MAPPING.items())
     return {name: classes[name] for name in sorted(classes) if name}
 
 
@@ -85,10 +86,10 @@ def configured(name: str, keys: Keys) -> Any:
     return config_classes()[name](**keys)
 
 
-def build(config: Any) -> Any:
+def build(config: Any, cls: Any = None) -> Any:
     """The bare model, with plain attention and seeded random weights."""
-    cls, config = model_class(type(config)), copy.deepcopy(config)
-    config._attn_implementation = "eager"
+    cls, config = cls or model_class(type(config)), copy.deepcopy(config)
+    config._attn_implementation = config._experts_implementation = "eager"
     with torch.device("meta"):
         weights = sum(weight.numel() for weight in cls(copy.deepcopy(config)).parameters())
     if weights > MOST_WEIGHTS:

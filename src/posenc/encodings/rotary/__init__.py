@@ -1,4 +1,4 @@
 """Rotary position embedding: the rotation, its scalings, its grids, and real configs."""
 
 # Importing these enters them in `rope.KINDS`, where `Rotary.from_config` finds them.
-from posenc.encodings.rotary import axial, trailing  # noqa: F401
+from posenc.encodings.rotary import axial, variants  # noqa: F401

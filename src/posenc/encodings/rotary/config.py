@@ -1,138 +1,92 @@
-"""Read a Hugging Face config: that model's RoPE, or an error naming what is not supported."""
+"""Read a Hugging Face config: that model's RoPE, or an error that says what to do instead."""
 
 from typing import Any
 
 from posenc import validate
-from posenc.encodings.rotary.config_layers import layer_kind, rope_settings
+from posenc.encodings.rotary.config_family import Model, language_model
+from posenc.encodings.rotary.config_layers import Layer, layers_of
 from posenc.encodings.rotary.config_scaling import read_scaling
-from posenc.encodings.rotary.config_values import (
-    TRAINED,
-    Config,
-    agreed,
-    as_mapping,
-    flag,
-    load,
-    size,
-)
-from posenc.encodings.rotary.families import FAMILIES, SLIDING, WRAPPERS, Family
+from posenc.encodings.rotary.config_settings import BASE, SHARE, rope_settings
+from posenc.encodings.rotary.config_values import Config, agreed
+from posenc.encodings.rotary.scalings import ProportionalScaling
 
-BASE_KEYS, SHARE_KEYS = ("rope_theta", "rotary_emb_base"), ("partial_rotary_factor", "rotary_pct")
+Recipe = tuple[str, dict[str, Any]]  # the kind of RoPE, as `rope.KINDS` names it, and its arguments
 
 
-def read_config(config: Any, layer: int | None = None) -> tuple[str, dict[str, Any]]:
-    """The kind of RoPE, as `rope.KINDS` names it, and the arguments that build it."""
-    name, config = _language_model(load(config))
-    family = FAMILIES[name]
-    _refuse_other_code(config, name, family)
-    kind = layer_kind(config, name, family, layer)
-    rope = rope_settings(config, name, family, kind)
-    if family.sliding and kind == SLIDING:
-        if family.sliding.base_key:  # then the usual key belongs to the other layers
-            config = {**config, "rope_theta": None}
-        family = family.sliding
+def read_config(config: Any, layer: int | None = None) -> Recipe:
+    model = language_model(config)
+    first, *others = (recipe(model, one) for one in chosen_layers(model, layer))
+    if any(other != first for other in others):
+        raise ValueError(
+            f"the layers of {model.name!r} do not all turn alike; pass layer=0, 1, ..."
+        )
+    return first
 
-    base, dim = _base(config, rope, family), _dim(config, rope, family)
-    scaling = read_scaling(config, rope, name, family)
-    layout = (
-        "halves" if family.layout_key and not flag(config, family.layout_key) else family.layout
-    )
-    arguments = {"dim": dim, "layout": layout, "base": base, "scaling": scaling}
+
+def chosen_layers(model: Model, layer: int | None) -> set[Layer]:
+    """That layer, or all the layers that have attention. They must rotate."""
+    layers = layers_of(model)
+    if layer is not None:
+        if validate.whole("layer", layer, least=0) >= len(layers):
+            raise ValueError(f"layer must be below the model's {len(layers)} layers, got {layer}")
+        if layers[layer].role != "rotary":
+            raise ValueError(
+                f"layer {layer} of this {model.name!r} has no RoPE; use encoding=None there"
+            )
+        return {layers[layer]}
+    roles = {one.role for one in layers}
+    if "rotary" not in roles:
+        raise ValueError(f"this {model.name!r} has no RoPE; use encoding=None in every layer")
+    if "none" in roles:
+        raise ValueError(
+            f"the layers of {model.name!r} do not all turn alike; pass layer=0, 1, ..."
+        )
+    return {one for one in layers if one.role == "rotary"}
+
+
+def recipe(model: Model, layer: Layer) -> Recipe:
+    family, rope = model.family, rope_settings(model, layer.kind)
+    scaling = read_scaling(model, rope)
+    # A proportional RoPE spans the whole head, and its share says how many pairs move.
+    share = 1 if isinstance(scaling, ProportionalScaling) else rope[SHARE]
+    dim = _dim(model, layer.head_dim, validate.number(SHARE, share, above=0))
+    base = validate.number(BASE, layer.base or rope[BASE], above=1)
+    arguments = {"dim": dim, "layout": family.layout, "base": base, "scaling": scaling}
     if family.sections:
-        sections = validate.grid_shape("mrope_section", rope.get("mrope_section", family.sections))
-        if len(sections) != 3 or sum(sections) != dim // 2:
-            raise ValueError(
-                f"mrope_section must split {dim // 2} pairs among time, height and width, "
-                f"got {sections}"
-            )
-        return "multimodal", {**arguments, "sections": sections}
-    return "trailing" if family.trailing else "plain", arguments
+        arguments |= {"sections": _sections(model, rope, dim), "round_robin": family.round_robin}
+    return family.variant, arguments
 
 
-def _language_model(config: Config) -> tuple[str, Config]:
-    """The family's name, and the part of the config that describes the language model."""
-    name = config.get("model_type")
-    if not isinstance(name, str) or not name:
-        raise ValueError(
-            f"config needs a model_type such as 'llama', which decides the layout; got {name!r}"
-        )
-    if name in WRAPPERS:
-        text = as_mapping("text_config", config.get("text_config") or {})
-        if not text and not FAMILIES[WRAPPERS[name]].flat:
-            raise ValueError(f"a config of model_type {name!r} needs a text_config")
-        if text.get("model_type", name) not in (name, WRAPPERS[name]):
-            raise ValueError(f"{name!r} around model_type {text['model_type']!r} is not supported")
-        inside, outside = _all_settings(text or config), _all_settings(config)
-        for key, value in {**outside, TRAINED: config.get(TRAINED, outside.get(TRAINED))}.items():
-            agreed({}, inside.get(key), ignored={f"{key} outside text_config": value})
-        return WRAPPERS[name], {"auto_map": config.get("auto_map"), **(text or config)}
-    if name not in FAMILIES:
-        hint = " For its language model, pass its text_config." if "text_config" in config else ""
-        raise ValueError(
-            f"model_type {name!r} is not supported: it has no RoPE, or one that has not been "
-            f"checked.{hint} Supported: {', '.join(sorted([*FAMILIES, *WRAPPERS]))}"
-        )
-    return name, config
-
-
-def _all_settings(config: Config) -> Config:
-    """The numbers that a config gives for RoPE, whichever way it spells them."""
-    rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
-    settings = {"rope_theta": config.get("rope_theta"), **as_mapping("the RoPE settings", rope)}
-    return {key: value for key, value in settings.items() if key not in ("type", "rope_type")}
-
-
-def _refuse_other_code(config: Config, name: str, family: Family) -> None:
-    """Refuse any sign that the model does not turn as its family's code in transformers does."""
-    if config.get("alibi") or config.get("rotary") is False:
-        raise ValueError("the config turns alibi on or rotary off, so this model has no RoPE")
-    if config.get("per_layer_config"):
-        raise ValueError("per_layer_config is not supported")
-    for auto, code in as_mapping("auto_map", config.get("auto_map") or {}).items():
-        file = str(code).split("--")[-1].split(".")[0]  # from "owner/repo--file.Class"
-        if auto.startswith("AutoModel") and file != family.shipped:
-            raise ValueError(
-                f"auto_map names the model's own code, {code!r}, which is not supported. If it "
-                f"turns just as {name!r} does in transformers, remove auto_map"
-            )
-    known = {"rope_parameters", "rope_scaling", *BASE_KEYS, *SHARE_KEYS, *family.keys}
-    for key, value in config.items():
-        about_rope = {"rope", "mrope", "rotary"} & set(str(key).split("_"))
-        # A switch that is off changes nothing: SmolLM2 has "rope_interleaved": false.
-        if about_rope and key not in known and value is not None and value is not False:
-            raise ValueError(f"{key}={value!r} is not supported for model_type {name!r}")
-
-
-def _base(config: Config, rope: Config, family: Family) -> float:
-    key = family.base_key or ""
-    read = {"rope_theta among the RoPE settings": rope.get("rope_theta"), key: config.get(key)}
-    # Assigning to a config object's rope_scaling wipes its base, which is then not the default.
-    default = None if "rope_theta" in rope or key in config else family.base
-    base = agreed(read, default, ignored={k: config.get(k) for k in BASE_KEYS})
-    if base is None:
-        raise ValueError("rope_theta is null; give the base that the model was trained with")
-    return validate.number("rope_theta", base, above=1)
-
-
-def _dim(config: Config, rope: Config, family: Family) -> int:
+def _dim(model: Model, head_dim: int, share: float) -> int:
     """How many channels of each head turn."""
-    if family.dim_keys:
-        key, *copies = family.dim_keys
-        width = validate.whole(key, config.get(key, family.head_dim))
-        agreed({key: width, **{copy: config.get(copy) for copy in copies}})
-    elif (head_dim := config.get("head_dim", family.head_dim)) is not None:
-        width = validate.whole("head_dim", head_dim)
-    else:
-        hidden = agreed({key: config.get(key) for key in ("hidden_size", "n_embed")})  # Falcon's
-        width = size("hidden_size", hidden)
-        width //= size("num_attention_heads", config.get("num_attention_heads"))
-
-    inner = {"partial_rotary_factor among the RoPE settings": rope.get("partial_rotary_factor")}
-    read = {**inner, family.share_key: config.get(family.share_key)} if family.share else {}
-    share = agreed(read, family.share or 1, inner | {k: config.get(k) for k in SHARE_KEYS})
-    dim = int(width * validate.number(family.share_key, share, above=0))
-    if dim % 2 or not 0 < dim <= width:
+    family, dim = model.family, int(head_dim * share)
+    if family.dim_key and model.config.get(family.dim_key) is not None:
+        stated = validate.whole(family.dim_key, model.config[family.dim_key])
+        agreed(
+            {family.dim_key: stated, f"the width that {SHARE} gives": dim if share != 1 else None}
+        )
+        dim = stated
+    elif not family.shares:
+        agreed({}, 1, ignored={SHARE: share})
+    if dim % 2 or not 0 < dim <= head_dim:
         raise ValueError(
-            f"turning {dim} of a head's {width} channels is not supported: they must be whole "
-            f"pairs within the head. Check head_dim and {family.share_key}"
+            f"turning {dim} of a head's {head_dim} channels is not supported: they must be whole "
+            f"pairs within the head. Check head_dim and {family.dim_key or SHARE}"
         )
     return dim
+
+
+def _sections(model: Model, rope: Config, dim: int) -> tuple[int, ...]:
+    family, pairs = model.family, dim // 2
+    usual = family.sections or ()
+    sections = validate.grid_shape("mrope_section", rope.get("mrope_section", usual))
+    if family.round_robin and len(sections) == len(usual):
+        # The first axis takes whatever pairs the others leave.
+        axes = len(sections)
+        others = [min(n, len(range(axis, pairs, axes))) for axis, n in enumerate(sections)][1:]
+        return sections if sum(sections) == pairs else (pairs - sum(others), *others)
+    if len(sections) != len(usual) or sum(sections) != pairs:
+        raise ValueError(
+            f"mrope_section must split {pairs} pairs among time, height and width, got {sections}"
+        )
+    return sections

@@ -63,7 +63,7 @@ def agreed(read: Config, default: Any = None, ignored: Config | None = None) -> 
     source, result = given[0] if given else ("the value that this family uses", default)
     for key, value in {**read, **(ignored or {})}.items():
         if value is not None and value is not result and value != result:
-            raise ValueError(f"{key}={value!r} contradicts {source}, {result!r}")
+            raise ValueError(f"{key}={value!r} contradicts {source}, {result!r}; remove the former")
     return result
 
 

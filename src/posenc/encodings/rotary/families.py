@@ -1,155 +1,150 @@
-"""What each Hugging Face model family does with RoPE that its config.json does not say."""
+"""What each Hugging Face family does with RoPE that its config.json does not say.
 
-from collections.abc import Mapping
+`scripts/survey/rotary.py` finds these facts by watching each family's own code, and writes them to
+`data/families/rotary.json`.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from posenc.encodings.waves import Layout
 
-FULL, SLIDING = "full_attention", "sliding_attention"
+TABLE = Path(__file__).parents[2] / "data" / "families" / "rotary.json"
+ALL = ""  # the kind of every layer, in a family that has no kinds
 
 
 @dataclass(frozen=True)
 class Family:
-    """Facts from one family's `configuration_*.py` and `modeling_*.py`. The defaults are Llama's.
+    """One family's facts. The defaults are Llama's.
 
     Args:
+        defaults: The values of the keys that a config may leave out.
+        aliases: Its own spellings of keys, each with the usual one.
         layout: How its code pairs channels.
-        layout_key: A switch that, when off, makes the layout "halves".
-        trailing: Whether the last channels of a head turn, and not the first.
-        base: The base, if the config gives none.
-        base_key: The base's old spelling, or None if the family reads no such key.
-        share: The share of a head that turns, if the config gives none. None means that the
-            family always turns the whole head.
-        share_key: The share's old spelling.
-        head_dim: The width of a head, if the config gives none. None means width over heads.
-        dim_keys: The key that gives the turned width in place of `head_dim`, if there is one,
-            and then any that must repeat it.
-        scaling: The scaling, if the config gives none.
-        scalings: The kinds of scaling that it takes. None means all; () means that it reads no
-            RoPE settings.
-        trained_length: The length first trained on, if the config's top level gives none.
+        variant: The class that turns as it does, as `rope.KINDS` names it.
+        head_keys: The keys that add up to a head's width. Without them, it is width over heads.
+        stretch: What that quotient is multiplied by.
+        wide: For a kind of layer with heads of another width, the key that gives it.
+        dim_key: A key that gives the turned width outright.
+        shares: Whether `partial_rotary_factor` narrows the turned width.
+        has_settings: Whether it reads `rope_parameters` at all.
+        ropes: For each kind of layer, the RoPE settings of a config that gives none.
+        fallbacks: For each kind, what fills the gaps in its settings.
+        old_keys: For each kind, the top-level keys that fill them first, and with which setting.
+        scaled: The kinds that a single `rope_scaling` reaches.
+        scalings: The kinds of scaling that it was seen to apply.
         types: Its own names for kinds of scaling.
-        sections: The pairs that follow time, height and width, if the config gives none.
-        period: Every `period`-th layer differs from the rest, if the config does not list them.
-        period_key: The key that changes `period`.
-        layers_key: The key that lists the layers.
-        layer_marks: How that list marks the usual layers, and the others.
-        needs_window: Whether it turns only within a sliding window.
-        sliding: The facts for its sliding-window layers, if those have a RoPE of their own.
-        flat: Whether a model around it may keep its keys at the top, with no text_config.
-        keys: Further keys about rotation that it reads.
-        shipped: The file of its own code that the makers' checkpoints name in `auto_map`.
+        sections: The pairs that follow each axis, if the config gives none.
+        round_robin: Whether the pairs are dealt to the axes in turn.
+        role_key: The list that says which layers rotate.
+        roles: For each mark in it, "rotary", "none" or "no attention".
+        base_by_layer: Whether that list also gives each layer's base.
+        windows: For each kind, the key, divisor and addend that give its window.
+        chunks: For each kind, the key that gives the size of its chunks.
+        patterns: How each list is made if the config leaves it out; see `Pattern`.
+        switches: (key, value, facts): what differs when a key has that value. None if unknown.
+        fixed: Keys that change the rotation in other ways, and the value that was checked.
+        fixed_for_windows: The same for keys that change only the windows.
+        keys: Further keys about rotation that were seen to be harmless.
     """
 
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
     layout: Layout = "halves"
-    layout_key: str | None = None
-    trailing: bool = False
-    base: float = 10_000.0
-    base_key: str | None = "rope_theta"
-    share: float | None = None
-    share_key: str = "partial_rotary_factor"
-    head_dim: int | None = None
-    dim_keys: tuple[str, ...] = ()
-    scaling: Mapping[str, Any] = field(default_factory=dict)
-    scalings: tuple[str, ...] | None = None
-    trained_length: int | None = None
+    variant: str = "plain"
+    head_keys: Sequence[str] = ("head_dim",)
+    stretch: int = 1
+    wide: Mapping[str, str] = field(default_factory=dict)
+    dim_key: str | None = None
+    shares: bool = False
+    has_settings: bool = True
+    ropes: Mapping[str, Any] = field(default_factory=lambda: {ALL: {}})
+    fallbacks: Mapping[str, Any] = field(default_factory=lambda: {ALL: {"rope_theta": 10_000.0}})
+    old_keys: Mapping[str, Mapping[str, str]] = field(
+        default_factory=lambda: {
+            ALL: {"partial_rotary_factor": "partial_rotary_factor", "rope_theta": "rope_theta"}
+        }
+    )
+    scaled: Sequence[str] = (ALL,)
+    scalings: Sequence[str] = ("dynamic", "linear", "llama3", "longrope", "proportional", "yarn")
     types: Mapping[str, str] = field(default_factory=dict)
-    sections: tuple[int, ...] | None = None
-    period: int | None = None
+    sections: Sequence[int] | None = None
+    round_robin: bool = False
+    role_key: str | None = None
+    roles: Mapping[str, str] = field(default_factory=lambda: {ALL: "rotary"})
+    base_by_layer: bool = False
+    windows: Mapping[str, Any] = field(default_factory=dict)
+    chunks: Mapping[str, str] = field(default_factory=dict)
+    patterns: Mapping[str, Any] = field(default_factory=dict)
+    switches: Sequence[Any] = ()
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    fixed_for_windows: Mapping[str, Any] = field(default_factory=dict)
+    keys: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """How a family marks its layers when the config has no list of them.
+
+    Args:
+        cycle: The marks, which repeat.
+        backwards: Whether the cycle is counted from the last layer.
+        first: The first layer's mark, if it breaks the cycle.
+        last: The same for the last layer.
+        insists: Whether the last layer has that mark even if the config lists another.
+        period_key: A key that gives the cycle another length.
+        indices_key: A key that lists some layers by number.
+        indexed: The mark of the others, and the mark of those.
+        fixed: Keys that change the list in other ways, and the value that was checked.
+    """
+
+    cycle: Sequence[Any]
+    backwards: bool = False
+    first: Any = None
+    last: Any = None
+    insists: bool = False
     period_key: str | None = None
-    layers_key: str = "layer_types"
-    layer_marks: tuple[Any, Any] = (SLIDING, FULL)
-    needs_window: bool = False
-    sliding: "Family | None" = None
+    indices_key: str | None = None
+    indexed: Sequence[Any] = ()
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def marks(self, layers: int, period: int | None = None) -> list[Any]:
+        cycle = list(self.cycle)
+        if period is not None and period != len(cycle):
+            (usual, _), (rare, _) = Counter(cycle).most_common(2)
+            others = [usual] * (min(period, layers + 1) - 1)
+            cycle = [rare, *others] if cycle[0] == rare else [*others, rare]
+        marks = [cycle[layer % len(cycle)] for layer in range(layers)]
+        marks = marks[::-1] if self.backwards else marks
+        marks[0] = marks[0] if self.first is None else self.first
+        marks[-1] = marks[-1] if self.last is None else self.last
+        return marks
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A model with a language model inside it.
+
+    Args:
+        path: The keys that lead to the language model's config.
+        inner: Its family, if that config names none.
+        open: Whether that config may name any other family.
+        flat: Whether its keys may stand at the top instead.
+        defaults: Where the wrapper's defaults differ from that family's.
+    """
+
+    path: Sequence[str]
+    inner: str
+    open: bool = False
     flat: bool = False
-    keys: tuple[str, ...] = ()
-    shipped: str | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
 
 
-_QWEN2_VL = Family(base=1e6, types={"mrope": "default"}, sections=(16, 24, 24), flat=True)
-
-FAMILIES = {
-    "cohere": Family("interleaved", base=5e5),
-    "cohere2": Family(
-        "interleaved", period=4, period_key="sliding_window_pattern", needs_window=True
-    ),
-    "deepseek_v3": Family(
-        "interleaved",
-        layout_key="rope_interleave",
-        trailing=True,
-        head_dim=64,
-        dim_keys=("qk_rope_head_dim", "head_dim"),
-        keys=("qk_rope_head_dim", "rope_interleave"),
-        shipped="modeling_deepseek",
-    ),
-    "falcon": Family(shipped="modeling_falcon"),
-    "gemma": Family(head_dim=256),
-    "gemma2": Family(head_dim=256),
-    "gemma3_text": Family(
-        base=1e6,
-        head_dim=256,
-        period=6,
-        period_key="sliding_window_pattern",
-        sliding=Family(base_key="rope_local_base_freq", head_dim=256),
-        keys=("rope_local_base_freq",),
-    ),
-    "glm": Family("interleaved", share=0.5, head_dim=128),
-    "glm4": Family("interleaved", share=0.5, head_dim=128),
-    "glm4_moe": Family(share=0.5),
-    "gpt_neox": Family(base_key="rotary_emb_base", share=0.25, share_key="rotary_pct"),
-    "gpt_oss": Family(
-        base=1.5e5,
-        head_dim=64,
-        scaling={
-            "rope_type": "yarn",
-            "factor": 32.0,
-            "original_max_position_embeddings": 4096,
-            "truncate": False,
-        },
-    ),
-    "gptj": Family(
-        "interleaved",
-        base_key=None,
-        head_dim=64,
-        dim_keys=("rotary_dim",),
-        scalings=(),
-        keys=("rotary", "rotary_dim"),
-    ),
-    "granite": Family(),
-    "granitemoe": Family(),
-    "llama": Family(),
-    "mistral": Family(),
-    "mixtral": Family(base=1e6),
-    "olmo": Family(),
-    "olmo2": Family(),
-    "olmo3": Family(base=5e5, period=4, sliding=Family(base=5e5, base_key=None)),
-    "olmoe": Family(),
-    "phi": Family(share=0.5),
-    "phi3": Family(
-        share=1.0,
-        scalings=("longrope",),
-        trained_length=4096,
-        types={"su": "longrope", "yarn": "longrope"},
-        shipped="modeling_phi3",
-    ),
-    "qwen2": Family(),
-    "qwen2_5_vl_text": _QWEN2_VL,
-    "qwen2_moe": Family(),
-    "qwen2_vl_text": _QWEN2_VL,
-    "qwen3": Family(head_dim=128),
-    "qwen3_moe": Family(),
-    "smollm3": Family(
-        base=2e6,
-        period=4,
-        period_key="no_rope_layer_interval",
-        layers_key="no_rope_layers",
-        layer_marks=(1, 0),  # despite the name, 1 marks a layer with RoPE
-        keys=("no_rope_layers", "no_rope_layer_interval"),
-    ),
-    "stablelm": Family(share=0.25),
-    "starcoder2": Family(),
-}
-
-# Models that also see images, and the family of the language model inside each.
-WRAPPERS = {"gemma3": "gemma3_text", "qwen2_5_vl": "qwen2_5_vl_text", "qwen2_vl": "qwen2_vl_text"}
+_table = json.loads(TABLE.read_bytes())
+FAMILIES = {name: Family(**facts) for name, facts in _table["families"].items()}
+WRAPPERS = {name: Wrapper(**facts) for name, facts in _table["wrappers"].items()}
+UNREAD: dict[str, str] = _table["unread"]  # families with a RoPE that no class here matches

@@ -14,6 +14,7 @@ from posenc._fast import rotation
 from posenc._fast.upcoming import Upcoming
 from posenc.call import Call
 from posenc.encodings.rotary.config import read_config
+from posenc.encodings.rotary.config_writing import write_config
 from posenc.encodings.rotary.scalings import FROZEN, Scaling, ScalingWeights
 from posenc.encodings.rotary.texts import reach, text_lengths
 from posenc.encodings.stages import QueryKeyEncoding
@@ -84,19 +85,37 @@ class Rotary(QueryKeyEncoding):
 
     @staticmethod
     def from_config(config: Any, *, layer: int | None = None) -> "Rotary":
-        """Return the encoding of a Hugging Face model, or raise an error naming what is in the way.
+        """Return the encoding of a Hugging Face model, or raise an error that says what to do.
 
-        ``docs/configs.md`` lists the families and keys. The scale of the scores and any sliding
-        window are not part of the encoding: pass them to ``attention``.
+        It reads nearly every text family that uses RoPE; see ``docs/configs.md``. The scale of the
+        scores and any sliding window are not part of the encoding: pass them to ``attention``.
 
         Args:
             config: A config object, its dict, or the path of a ``config.json`` or of its folder.
                 Its ``model_type`` decides the layout and the defaults.
-            layer: Which layer, counting from 0. Gemma 3, OLMo 3, Cohere 2 and SmolLM3 need it,
-                because their layers differ. A layer without RoPE raises ``ValueError``.
+            layer: Which layer, counting from 0. It is needed where layers differ, as in Gemma 3,
+                Llama 4 and ModernBERT. A layer without RoPE raises ``ValueError``.
         """
         kind, arguments = read_config(config, layer)
         return KINDS[kind](**arguments)
+
+    def to_config(self, config: Any = None, *, layer: int | None = None) -> Any:
+        """Return a copy of a Hugging Face config that has this encoding: the reverse of reading one.
+
+        Load the model with ``from_pretrained(name, config=...)``, and it saves the encoding too. If
+        the family cannot express the encoding, this raises ``ValueError``.
+
+        Args:
+            config: As for ``from_config``. A config object gives an object, and anything else a
+                dict. Without one, the result is a dict for the plainest family that will do.
+            layer: Change only the layers that share their settings with this one.
+        """
+        kind = next((kind for kind, cls in KINDS.items() if cls is type(self)), None)
+        if kind is None:
+            raise ValueError(f"no config can hold a {type(self).__name__}; save its state_dict")
+        return write_config(
+            (kind, {key: getattr(self, key) for key in self._settings}), config, layer
+        )
 
     @property
     def amplitude(self) -> float:
