@@ -1,4 +1,4 @@
-"""Which lengths to try."""
+"""Which lengths to try, and the defaults that follow from them."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -32,6 +32,10 @@ def checked_lengths(lengths: Any, limit: int | None) -> list[int]:
             f"{checked[-1]:,}. Lengthen it first with posenc extend"
         )
     return checked
+
+
+def default_depths(longest: int) -> list[float]:
+    return [0.1, 0.5, 0.9] if longest <= PLANNED_FOR else [0.1, 0.9]
 
 
 def default_window(longest: int, trained: int | None) -> int:

@@ -23,7 +23,7 @@ def measure(
     lengths: Iterable[int] | int | None = None,
     loss: bool = True,
     passkey: bool = True,
-    depths: Iterable[float] = (0.1, 0.5, 0.9),
+    depths: Iterable[float] | float | None = None,
     trials: int = 1,
     window: int | None = None,
     bin_width: int | None = None,
@@ -39,14 +39,14 @@ def measure(
             not past the model's limit or 12,288.
         loss: Whether to measure the loss.
         passkey: Whether to hide keys. A masked model is never asked for one.
-        depths: Where to hide them, from 0 at the start of the text to 1 at its end.
+        depths: Where to hide them, from 0 at the start of the text to 1 at its end. By default,
+            0.1, 0.5 and 0.9; for lengths past 8,192, where a pass is slow, just 0.1 and 0.9.
         trials: How many keys to try at each length and depth. Each takes a pass.
         window: How many tokens the loss's control reads at a time, or 0 for no control.
         bin_width: How many positions each loss is the mean of.
         seed: Chooses the keys.
     """
-    depths, seed = _checked_depths(depths), validate.whole("seed", seed, least=0)
-    trials = validate.whole("trials", trials)
+    trials, seed = validate.whole("trials", trials), validate.whole("seed", seed, least=0)
     with evaluating(model):
         masked = kind_of(model) == "masked"
         _check_tokenizer(tokenizer, masked)
@@ -58,6 +58,7 @@ def measure(
             lengths = choose.default_lengths(report.main.scaled_length or trained, limit)
         lengths = choose.checked_lengths(lengths, limit)
         longest = lengths[-1]
+        depths = choose.default_depths(longest) if depths is None else _checked_depths(depths)
         window = choose.default_window(longest, trained) if window is None else window
         if window != 0:
             window = validate.whole("window", window, least=choose.SHORTEST // 2)

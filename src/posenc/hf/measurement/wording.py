@@ -31,8 +31,8 @@ WORDING = {
     "gap": ("gap", "差值"),
     "trained length": ("trained length", "训练长度"),
     "about control": (
-        "The control reads the same tokens {:,} at a time, so the gap is due to position and "
-        "context, not to the text.",
+        "The control reads the same tokens {:,} at a time, so a hard page raises both "
+        "columns, and only position or context can open a gap.",
         "对照组读同样的词元，但每次只读 {:,} 个，所以差值来自位置和上下文，与文本难易无关。",
     ),
     "breaks": (
