@@ -26,8 +26,12 @@ def listing(source: Source) -> list[str]:
         found = folder.rglob("*")
         names = [path.relative_to(folder).as_posix() for path in found if not path.is_dir()]
     else:
+        hub = extra("huggingface_hub")
         with explained(source):
-            names = extra("huggingface_hub").list_repo_files(source)
+            try:
+                names = hub.list_repo_files(source)
+            except Exception as error:  # unlike a download, this lets its HTTP client's errors out
+                raise ConnectionError from error
     return sorted(name for name in names if "/." not in f"/{name}")
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from posenc.hf.extension import companions
 from posenc.hf.extension.plan import Extension, plan
 from posenc.hf.extension.tables import lengthened
-from posenc.hf.extension.twins import Edit, Twins, place, tensors
+from posenc.hf.extension.twins import REMOVED, Edit, Twins, place, tensors
 from posenc.hf.sources import extra
 
 
@@ -54,7 +54,10 @@ def extend(
         *_companions(model, tokenizer, processor, extension),
     ]
     for owner, key, value in edits:  # only now that nothing else can fail
-        setattr(owner, key, value)
+        if value is REMOVED:
+            vars(owner).pop(key, None)
+        else:
+            setattr(owner, key, value)
     return model
 
 

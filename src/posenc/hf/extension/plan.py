@@ -110,12 +110,10 @@ def _choose(parts: tuple[Part, ...], name: str | None) -> Part:
 def _kind(part: Part, family: str | None) -> tuple[str, tuple[str, ...]]:
     """Which of `METHODS` applies, and where the config sets the length."""
     kinds = {scheme.kind for scheme in part.schemes}
-    if "unknown" in kinds or not part.limit_known:
+    if "unknown" in kinds or not (part.limit_known or "rotary" in kinds):
         raise ValueError(f"how this {family!r} model encodes position is unknown; see inspect")
-    if part.unit == "frames":
-        raise ValueError(
-            f"the {part.name} of {family!r} counts audio frames; cut audio into pieces"
-        )
+    if part.unit in ("frames", "samples"):
+        raise ValueError(f"the {part.name} part of {family!r} hears audio; cut that into pieces")
     main = kinds - {"none", "t5"}  # MPNet adds T5's bias, which serves any length
     if part.length_key is not None:
         if part.unit == "pixels" and main in ({"learned"}, {"sinusoidal"}):

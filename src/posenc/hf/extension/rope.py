@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from posenc.encodings.rotary.config import read_config
 from posenc.encodings.rotary.config_values import Config
-from posenc.encodings.rotary.rope import Rotary
+from posenc.encodings.rotary.rope import KINDS
 from posenc.encodings.rotary.scalings import (
     DynamicNTKScaling,
     LinearScaling,
@@ -56,11 +57,10 @@ def scaled(old: Config, new: Config, part: Part, length: int, method: str) -> Co
     """`new`, with the RoPE of `old` scaled to reach `length`."""
     layers = [layer for scheme in _far_seeing(part) for layer in scheme.layers or ()]
     for layer in layers if method != "extrapolate" else ():
-        rope = Rotary.from_config(old, layer=layer)
-        settings = {name: getattr(rope, name) for name in rope._settings}
-        settings["scaling"] = _scaling(rope.scaling, part.trained_length or length, length, method)
+        variant, settings = read_config(old, layer)
+        scaling = _scaling(settings["scaling"], part.trained_length or length, length, method)
         try:
-            new = type(rope)(**settings).to_config(new, layer=layer)
+            new = KINDS[variant](**{**settings, "scaling": scaling}).to_config(new, layer=layer)
         except ValueError as error:
             raise ValueError(f"{error}. Method 'extrapolate' lifts the limit unscaled") from None
     return new

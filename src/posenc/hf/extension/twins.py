@@ -11,7 +11,8 @@ from posenc import validate
 from posenc.encodings.rotary.config_values import Config
 from posenc.hf.sources import extra
 
-Edit = tuple[Any, str, Any]  # the arguments of a `setattr` that is yet to be made
+Edit = tuple[Any, str, Any]  # an object, an attribute, and the value that it is to get
+REMOVED = object()
 
 
 def as_object(config: Config) -> Any:
@@ -90,6 +91,8 @@ class Twins:
 def _settings(live: Any, old: Any, new: Any) -> Iterator[Edit]:
     """Modules copy numbers out of the config when they are built, and some copy the config."""
     config_class = extra("transformers").PreTrainedConfig
+    for key in (vars(old).keys() - vars(new).keys()) & vars(live).keys():
+        yield live, key, REMOVED  # an old spelling of a setting would contradict the new one
     for key, value in vars(new).items():
         if isinstance(value, config_class):
             yield from _settings(getattr(live, key), getattr(old, key), value)
