@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
+from typing import Any
 
 import matplotlib as mpl
 import torch
@@ -21,13 +23,13 @@ from posenc.viz.style import FONT
 
 Say = Callable[[str], str]
 # Not `viz.setup`, which would restyle the user's other figures and reseed torch.
-STYLE = {"font.family": ["Posenc Sans", "DejaVu Sans"], "figure.constrained_layout.use": True}
-MOST_DRAWN = 1024  # rows or heads
+STYLE: Any = {"font.family": ["Posenc Sans", "DejaVu Sans"], "figure.constrained_layout.use": True}
+MOST_DRAWN = 8192  # rows, heads or distances
 
 
 def figure(report: Report) -> str:
     """An <img> of the table, wavelengths, slopes or buckets; or nothing if there are none."""
-    draw = _drawing(report)
+    draw = drawing(report)
     if draw is None:
         return ""
     if "Posenc Sans" not in font_manager.get_font_names():
@@ -37,7 +39,7 @@ def figure(report: Report) -> str:
         return image_tag(snapshot(), f"{ax.get_ylabel()} / {ax.get_xlabel()}")
 
 
-def _drawing(report: Report) -> Callable[[Say], Axes] | None:
+def drawing(report: Report) -> Callable[[Say], Axes] | None:
     if report.table is not None and report.kinds & {"learned", "sinusoidal"}:
         return partial(_table, report.table)
     part = report.main
@@ -55,21 +57,26 @@ def _table(table: Tensor, say: Say) -> Axes:
     rows = table[:MOST_DRAWN].float().cpu()
     # A few huge values, as in GPT-2's first row, would wash out the rest.
     top = float(rows.abs().flatten().kthvalue(max(1, int(0.99 * rows.numel()))).values) or 1.0
-    labels = {"xlabel": say("dimension"), "ylabel": say("row"), "colorbar": say("value")}
+    labels: dict[str, Any] = {
+        "xlabel": say("dimension"),
+        "ylabel": say("row"),
+        "colorbar": say("value"),
+    }
     return viz.heatmap(rows, limits=(-top, top), **labels)
 
 
 def _wavelengths(part: Part, say: Say) -> Axes:
-    curves = {}
-    for settings in (scheme.settings for scheme in part.schemes if scheme.kind == "rotary"):
-        name = f"θ = {settings['base']:,.10g}"
-        for scaling in (None, settings["scaling"]):
-            rope = Rotary(settings["dim"], layout="halves", base=settings["base"], scaling=scaling)
-            label = name if scaling is None else f"{name}, ×{scaling.factor:g}"
-            curves[label] = 2 * torch.pi / rope.frequencies(part.scaled_length or 1)
     ax = viz.panels()
-    for index, (label, curve) in enumerate(curves.items()):
-        ax.plot(curve.numpy(), label=label, color=viz.COLOURS[index % len(viz.COLOURS)])
+    ropes = [scheme.settings for scheme in part.schemes if scheme.kind == "rotary"]
+    distinct = dict.fromkeys((rope["dim"], rope["base"], rope["scaling"]) for rope in ropes)
+    for (dim, base, scaling), colour in zip(distinct, cycle(viz.COLOURS)):
+        curves = {"-": (scaling, f"θ = {base:,.10g}")}
+        if scaling is not None and scaling.factor != 1:
+            curves["--"] = (None, say("unscaled"))
+        for dashes, (applied, label) in curves.items():
+            rope = Rotary(dim, layout="halves", base=base, scaling=applied)
+            wavelengths = 2 * torch.pi / rope.frequencies(part.scaled_length or 1)
+            ax.plot(wavelengths.numpy(), label=label, color=colour, ls=dashes)
     if part.trained_length:
         ax.axhline(part.trained_length, color="black", ls=":", label=say("trained line"))
     ax.set(xlabel=say("pair"), ylabel=say("wavelength"), yscale="log")
@@ -79,13 +86,13 @@ def _wavelengths(part: Part, say: Say) -> Axes:
 
 def _slopes(scheme: Scheme, say: Say) -> Axes:
     slopes = ALiBi(int(scheme.settings["heads"])).slopes
-    labels = {"xlabel": say("head"), "ylabel": say("slope")}
+    labels: dict[str, Any] = {"xlabel": say("head"), "ylabel": say("slope")}
     return viz.lines(range(len(slopes)), slopes, marker="o", yscale="log", **labels)
 
 
 def _has_buckets(scheme: Scheme) -> bool:
     buckets, distance = (scheme.settings.get(key, 0) for key in ("buckets", "max_distance"))
-    return 4 <= buckets < distance <= 8 * MOST_DRAWN
+    return 4 <= buckets < distance <= MOST_DRAWN
 
 
 def _buckets(scheme: Scheme, bidirectional: bool, say: Say) -> Axes:

@@ -16,6 +16,8 @@ def nominal(rule: Rule, value: Callable[[str], int]) -> int:
 def longest(rule: Rule, value: Callable[[str], int]) -> int:
     """The most that runs. Some models drop the pixels or frames that do not fill a patch."""
     length = nominal(rule, value)
+    if "multiple" in rule:  # LED pads a text to whole windows first
+        return length - length % value(rule["multiple"])
     if "patch" not in rule:
         return length
     patch, stride = value(rule["patch"]), value(rule["stride"])

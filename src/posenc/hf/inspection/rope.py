@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from posenc.encodings.rotary import config_layers
+from posenc.encodings.rotary.config_layers import Layer, read_layers
 from posenc.encodings.rotary.config_values import Config
 from posenc.encodings.rotary.families import FAMILIES
 from posenc.encodings.rotary.rope import Rotary
 from posenc.encodings.rotary.scalings import ProportionalScaling
-from posenc.hf.inspection.table import Values
 from posenc.hf.parts import Scheme, unknown
 
 # The keys by which a config gives each setting.
@@ -23,33 +22,27 @@ SPELLINGS = {
 
 
 def rope_defaults(name: str) -> Config:
-    return getattr(FAMILIES.get(name), "defaults", {})
+    return FAMILIES[name].defaults if name in FAMILIES else {}
 
 
-def rope_schemes(values: Values) -> list[Scheme]:
+def rope_schemes(config: Config, outer_defaults: Config) -> list[Scheme]:
     """One scheme for each group of layers that treat position alike."""
-    config = {key: value for key, value in values.defaults.items() if False} | dict(values.config)
+    given, config = list(_keys(config)), {**outer_defaults, **config}
     try:
-        if not hasattr(config_layers, "read_layers"):
-            rope = Rotary.from_config(config)
-            layers = tuple(range(values.whole("num_hidden_layers")))
-            found = {"base": rope.base, "layout": rope.layout, "dim": rope.dim}
-            return [Scheme("rotary", layers, found | {"scaling": rope.scaling})]
-        layers = config_layers.read_layers(config)
-        found = [_layer(config, index, layer) for index, layer in enumerate(layers)]
+        layers = read_layers(config)
+        read = {one: _layer(config, layers.index(one), one) for one in dict.fromkeys(layers)}
     except ValueError as error:
         return [unknown("rope", str(error))]
-    given = " ".join(_keys(values.config)).split()
     schemes = []
-    for first, (kind, settings) in enumerate(found):
-        if found.index((kind, settings)) == first:
-            alike = tuple(index for index, other in enumerate(found) if other == (kind, settings))
-            assumed = tuple(name for name in settings if _is_assumed(name, settings[name], given))
-            schemes.append(Scheme(kind, alike, settings, assumed))
+    for kind, settings in read.values():
+        alike = tuple(index for index, one in enumerate(layers) if read[one] == (kind, settings))
+        assumed = tuple(name for name in settings if _is_assumed(name, settings[name], given))
+        if (scheme := Scheme(kind, alike, settings, assumed)) not in schemes:
+            schemes.append(scheme)
     return schemes
 
 
-def _layer(config: Config, index: int, layer: Any) -> tuple[str, dict[str, Any]]:
+def _layer(config: Config, index: int, layer: Layer) -> tuple[str, dict[str, Any]]:
     if layer.role == "no attention":
         return "none", {"attention": False}
     reach = {"window": layer.window} | ({"chunk": layer.chunk} if layer.chunk else {})
@@ -59,7 +52,8 @@ def _layer(config: Config, index: int, layer: Any) -> tuple[str, dict[str, Any]]
     share = rope.dim / layer.head_dim
     if isinstance(rope.scaling, ProportionalScaling):
         share *= rope.scaling.share
-    settings = {"base": rope.base, "layout": rope.layout, "dim": rope.dim, "share": share}
+    settings: dict[str, Any] = {"base": rope.base, "layout": rope.layout, "dim": rope.dim}
+    settings["share"] = share
     if sections := getattr(rope, "sections", None):
         settings["sections"] = tuple(sections)
     return "rotary", settings | {"scaling": rope.scaling} | reach

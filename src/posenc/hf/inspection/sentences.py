@@ -95,13 +95,13 @@ class Writer:
         if value == "unknown":
             return self.say("unknown window")
         if key == "scaling":
-            value = f"{words.SCALINGS[type(value).__name__]} ×{value.factor:g}"
+            value = f"{words.SCALINGS[type(value).__name__]} ×{value.factor:g}".removesuffix(" ×1")
         elif key == "share":
             value = f"{value:.0%}"
         elif isinstance(value, tuple):
             value = "/".join(map(str, value))
         elif not isinstance(value, str):
-            value = f"{value:,.10g}"
+            value = f"{value:,}".removesuffix(".0")
         return self.say(key, self.mark(value, key in scheme.defaults), among=words.SETTINGS)
 
     def lengths(self, part: Part) -> Iterator[Line]:
@@ -112,7 +112,9 @@ class Writer:
                 trained = self.say(part.trained_from or "config", trained, among=words.SOURCES)
         yield Line(1, self.say("original" if part.scaled_length else "trained", trained))
         if part.scaled_length:
-            yield Line(1, self.say("scaled", self.length(part.scaled_length, part, "")))
+            yield Line(
+                1, self.say("scaled", self.length(part.scaled_length, part, "scaled_length"))
+            )
         reach = part.scaled_length or part.trained_length
         if reach and part.limit_known and not part.exact and reach < (part.max_length or reach + 1):
             yield Line(2, self.say("past", self.say(_fate(part), among=words.PAST_TRAINING)))
@@ -138,19 +140,21 @@ def _fate(part: Part) -> str:
     kinds = {
         s.kind for s in part.schemes if not (s.settings.get("window") or s.settings.get("chunk"))
     }
-    if part.scaled_length or any(s.settings.get("scaling") for s in part.schemes):
+    factors = {getattr(s.settings.get("scaling"), "factor", 1) for s in part.schemes}
+    if part.scaled_length or factors != {1}:
         return "scaled"
     if part.unit == "pixels" and not part.max_length:
         return "resized" if "learned" in kinds else "other"
+    if not part.max_length:
+        kinds -= {"learned"}  # TAPAS and ProphetNet use their last row again
     return next((kind for kind in words.PAST_TRAINING if kind in kinds), "other")
 
 
 def _runs(layers: tuple[int, ...]) -> list[str]:
-    """Such as ["0-2", "4"], or ["3", "7", "...", "47"] for many evenly spaced."""
-    steps = {b - a for a, b in pairwise(layers)}
-    if len(layers) > 4 and len(steps) == 1 and steps != {1}:
-        return [str(layers[0]), str(layers[1]), "...", str(layers[-1])]
+    """Such as ["0-2", "4"], or ["0-2", "4-6", "...", "44-46"] for many in a pattern."""
     held = set(layers)
     starts = [layer for layer in layers if layer - 1 not in held]
     ends = [layer for layer in layers if layer + 1 not in held]
-    return [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
+    runs = [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
+    steps = {b - a for edges in (starts, ends[:-1]) for a, b in pairwise(edges)}
+    return [*runs[:2], "...", runs[-1]] if len(runs) > 4 and len(steps) == 1 else runs

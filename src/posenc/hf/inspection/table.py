@@ -46,8 +46,8 @@ class Values:
 
     def whole(self, key: str) -> int:
         value = self.get(key)
-        if isinstance(value, (list, tuple)) and len(value) == 2 and value[0] == value[1]:
-            value = value[0]  # the two sides of a square
+        if isinstance(value, (list, tuple)) and value and value[1:] == value[:-1]:
+            value = value[0]  # the same for each side, or for each layer
         return validate.whole(key, value, least=0 if key.endswith("_id") else 1)
 
     def _find(self, key: str) -> Any:

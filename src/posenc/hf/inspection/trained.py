@@ -3,13 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from posenc import validate
 from posenc.encodings.rotary.config_values import Config, load
 from posenc.encodings.rotary.scalings import DynamicNTKScaling, YaRNScaling
 from posenc.hf.inspection.limits import nominal
 from posenc.hf.inspection.table import Values
-from posenc.hf.parts import Part
+from posenc.hf.parts import Part, Scheme
 from posenc.hf.sources import Source, file_of
 
 EXTENDED = "posenc_trained_length"
@@ -33,18 +34,28 @@ def with_trained_length(part: Part, line: Config, values: Values, *, extendable:
         part = replace(part, trained_length=length, trained_from="config")
 
     for scheme in part.schemes:
-        scaling = scheme.settings.get("scaling")
-        if original := getattr(scaling, "trained_length", None):
-            # With YaRN, Qwen leaves the config's length as it was. Llama 3's is not factor times.
-            by_factor = isinstance(scaling, (YaRNScaling, DynamicNTKScaling))
-            scaled = round(original * scheme.settings["scaling"].factor) if by_factor else length
-            part = _stated(replace(part, scaled_length=scaled), original, "config")
+        part = _with_scaling(part, scheme, length)
     if extendable and values.get(EXTENDED) is not None:
         before = validate.whole(EXTENDED, values.get(EXTENDED))
         if any(scheme.kind == "rotary" for scheme in part.schemes) and not part.scaled_length:
             part = replace(part, scaled_length=length)
         part = _stated(part, before, "extend")
     return part
+
+
+def _with_scaling(part: Part, scheme: Scheme, length: int | None) -> Part:
+    """The part, with the lengths before and after a scaling that names the first."""
+    scaling: Any = scheme.settings.get("scaling")
+    if (original := getattr(scaling, "trained_length", None)) is None:
+        return part
+    # With YaRN, Qwen leaves the config's length as it was; Llama 3 goes past what its factor says.
+    by_factor = isinstance(scaling, (YaRNScaling, DynamicNTKScaling))
+    scaled = round(original * scaling.factor) if by_factor else length
+    part = replace(part, trained_length=original, trained_from="config", scaled_length=scaled)
+    if "scaling" in scheme.defaults or (original == length and "trained_length" in part.defaults):
+        assumed = dict.fromkeys([*part.defaults, "trained_length", "scaled_length"])
+        return replace(part, defaults=tuple(assumed))
+    return _stated(part, original, "config")
 
 
 def with_side_files(parts: tuple[Part, ...], source: Source) -> tuple[Part, ...]:

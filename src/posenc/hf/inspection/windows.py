@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from posenc import validate
 from posenc.hf.inspection.table import Values
 
-WINDOW_KEYS = {"attention_window", "local_radius", "attention_types", "window_size"}
+WINDOW_KEYS = {"attention_window", "local_radius", "attention_types", "window_size", "block_size"}
 
 
 def windows(values: Values, stack: str, depth: int) -> dict[int, tuple[int, ...]]:

@@ -57,6 +57,7 @@ PARTS = {
     "decoder": ("Decoder", "解码器"),
     "vision": ("Vision", "视觉"),
     "audio": ("Audio", "音频"),
+    "backbone": ("Backbone", "主干网络"),
     "model": ("Model", "模型"),
     "other": ("Outside the towers", "各塔之外"),
 }
@@ -69,7 +70,6 @@ UNITS = {
 SETTINGS = {
     "base": ("base {}", "底数 {}"),
     "layout": ("{} layout", "{} 布局"),
-    "dim": ("{} dimensions", "{} 维"),
     "share": ("{} of each head rotated", "每个头旋转 {}"),
     "sections": ("time, height and width get {} pairs", "时间、高、宽各占 {} 组分量"),
     "scaling": ("{} scaling", "缩放方式 {}"),
@@ -98,8 +98,12 @@ REASONS = {
         "还有其他结构能分辨顺序，但尚未识别{}",
     ),
     "outside": (
-        "the model seems to add positions of its own to those of its towers{}",
-        "模型似乎在各塔之外另加了位置信息{}",
+        "what joins the towers may add positions of its own{}",
+        "连接各塔的部分可能另加了位置信息{}",
+    ),
+    "rebuilt": (
+        "the model builds this tower its own way, which has not been checked{}",
+        "该模型用自己的方式搭建这座塔，尚未核对{}",
     ),
 }
 SOURCES = {
@@ -173,6 +177,7 @@ PHRASES = {
     ),
     "pair": ("pair of dimensions", "第几组分量"),
     "wavelength": ("wavelength (tokens)", "波长（词元）"),
+    "unscaled": ("before scaling", "缩放前"),
     "trained line": ("trained length", "训练长度"),
     "head": ("head", "注意力头"),
     "slope": ("slope", "斜率"),
