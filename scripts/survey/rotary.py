@@ -104,7 +104,7 @@ def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity(transformers.logging.CRITICAL)
     table = json.loads(TABLE.read_bytes())
-    families, unread = (table[part] if names else {} for part in ("families", "unread"))
+    families, unread = (table["families"], table["unread"]) if names else ({}, {})
     for name in filter(uses_rope, names or tiny.config_classes()):
         unread.pop(name, None)
         try:

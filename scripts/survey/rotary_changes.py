@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from typing import Any
 
 from posenc.encodings.rotary.config import recipe
 from posenc.encodings.rotary.config_family import in_family
@@ -57,8 +58,10 @@ def _scaled(first: Trial, pairs: int) -> Iterator[tuple[str, Keys]]:
 
 def with_switches(family: Family, first: Trial) -> Family:
     """Change each key in turn. Where our reader then errs, learn the change or else refuse it."""
-    name, options = first.name, configs.options(first.name)
-    switches, fixed, fixed_for_windows, defaults = [], dict(family.fixed), {}, {}
+    options = configs.options(first.name)
+    switches: list[Any] = []
+    defaults: Keys = {}
+    fixed, fixed_for_windows = dict(family.fixed), {}
     at_first = max(trials.verdicts(family, first))
     for key, value, trial in _changed(first):
         usual, worst = first.keys.get(key, options[key]), max(trials.verdicts(family, trial))
@@ -110,7 +113,7 @@ def _refitted(family: Family, trial: Trial) -> Family | None:
     """The family as it is in this trial, or None if no facts fit."""
     other, seen = fit(trial)
     if "rotary" not in other.roles.values():
-        roles = {"role_key": other.role_key, "roles": other.roles, "patterns": other.patterns}
+        roles: Keys = {"role_key": other.role_key, "roles": other.roles, "patterns": other.patterns}
         other, seen = replace(family, windows=other.windows, **roles), [trial]
     other = replace(other, scalings=family.scalings)
     fits = trials.is_read(other, trial)

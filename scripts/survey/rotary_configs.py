@@ -61,7 +61,8 @@ def suspect(name: str, key: str) -> bool:
 
 def aliases(name: str) -> dict[str, str]:
     """The keys whose value turns up under a more usual name."""
-    found, usual = {}, attempt(name, {})
+    found: dict[str, str] = {}
+    usual = attempt(name, {})
     for alias, stored in tiny.config_classes()[name].attribute_map.items():
         if (alias in SIZES) != (stored in SIZES):
             found |= {stored: alias} if alias in SIZES else {alias: stored}
@@ -195,7 +196,7 @@ def fitted_cycle(samples: list[list[Any]]) -> Keys | None:
     for period, first, last, backwards in product(range(1, 13), (0, 1), (0, 1), (False, True)):
         line = longest[::-1] if backwards else longest
         if len(line) >= 2 * period:
-            pattern = {
+            pattern: Keys = {
                 "cycle": line[period : 2 * period],
                 "backwards": backwards,
                 "first": longest[0] if first else None,
@@ -215,7 +216,7 @@ def pattern(name: str, keys: Keys, key: str) -> Keys:
     counts = (61, len(usual), 9, 8, 7, 2, 1)
     samples = [marks_of(attempt(name, keys | {LAYERS: count}), key) for count in counts]
     found = fitted_cycle([marks for marks in samples if marks])
-    fixed = {} if found else {LAYERS: len(usual)}
+    fixed: Keys = {} if found else {LAYERS: len(usual)}
     found = found or {"cycle": usual}
     if "last" in found:
         listed = marks_of(
@@ -236,5 +237,5 @@ def pattern(name: str, keys: Keys, key: str) -> Keys:
             found["period_key"] = other
         else:
             fixed[other] = keys.get(other, options(name)[other])
-    fixed.pop(found.get("period_key"), None)
+    fixed.pop(found.get("period_key", ""), None)
     return found | ({"fixed": fixed} if fixed else {})

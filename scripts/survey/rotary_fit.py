@@ -118,7 +118,7 @@ def _with_roles(family: Family, lists: list[Trial]) -> Family:
         return replace(family, roles={ALL: seen[0]}, patterns=patterns)
     found = configs.fitted_cycle([seen]) or {"cycle": []}
     for key in configs.options(name):
-        indices = getattr(first.config, key, None)
+        indices: Any = getattr(first.config, key, None)
         for role in set(seen) if isinstance(indices, list) else ():
             if [i for i, x in enumerate(seen) if x == role] == [
                 i for i in indices if type(i) is int and i < len(seen)
@@ -142,14 +142,16 @@ def _with_windows(family: Family, lists: list[Trial]) -> Family:
         value // divisor + addend: [key, divisor, addend]
         for divisor, addend, (key, value) in product((2, 1), (1, 0), sizes.items())
     }
-    windows, chunks = {}, {}
+    windows: Keys = {}
+    chunks = {}
     for trial in lists:
         listed = configs.marks_of(trial.config, KINDS_KEY) if KINDS_KEY in family.patterns else None
         for layer in (layer for layer, seen in enumerate(trial.layers) if seen):
             kind, (window, chunk) = listed[layer] if listed else ALL, trial.sight(layer)
             rule = rules.get(window, window and "unknown")
             windows[kind] = rule if windows.get(kind, rule) == rule else "unknown"
-            chunks |= {kind: key for key, value in sizes.items() if value == chunk}
+            if chunk:
+                chunks[kind] = next(key for key, value in sizes.items() if value == chunk)
     windows = {kind: windows[kind] for kind in sorted(windows) if kind != ALL or windows[kind]}
     used = [*chunks.values(), *(rule[0] for rule in windows.values() if isinstance(rule, list))]
     defaults = {key: configs.options(first.name)[key] for key in used}

@@ -21,6 +21,7 @@ KEYS: dict[str, dict[str, Any]] = {
     "codegen": {"n_head": 4, "n_embd": 320},
     "cohere_compass_text": {
         "layer_types": ["sliding_attention", "full_attention"] * 4,
+        "num_hidden_layers": 8,
         "rope_parameters": {
             "sliding_attention": {"rope_type": "default", "rope_theta": 10_000.0},
             "full_attention": None,
@@ -54,6 +55,7 @@ KEYS: dict[str, dict[str, Any]] = {
     "granitemoehybrid": {
         "position_embedding_type": "rope",
         "layer_types": ["linear_attention", "full_attention"] * 4,
+        "num_hidden_layers": 8,
         **MAMBA,
     },
     "hunyuan_v1_dense": {"head_dim": 128},
@@ -66,7 +68,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "vision_config": {"embed_dim": 96, "num_hidden_layers": 1, "intermediate_size": 16}
     },
     "kolibri1_1": {"index_num_heads": 1},
-    "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 4},
+    "lfm2_moe": {"layer_types": ["conv", "full_attention"] * 4, "num_hidden_layers": 8},
     "mimo_v2_flash": {"num_key_value_heads": 1},
     "ministral": {"head_dim": 128},
     "nemotron": {"num_key_value_heads": 2},
@@ -119,7 +121,7 @@ def inputs(name: str, config: Any) -> dict[str, Any]:
 
     embedded = {"input_ids": None, "inputs_embeds": states(LENGTH)}
     patches = {"patch_ids": torch.zeros(1, LENGTH, dtype=torch.long), "num_patches": 1}
-    return {
+    more: dict[str, dict[str, Any]] = {
         "blt_local_decoder": embedded | {"patch_embeds": states(1, 2048)},
         "blt_local_encoder": patches,
         "csm": embedded,
@@ -136,4 +138,5 @@ def inputs(name: str, config: Any) -> dict[str, Any]:
         "qwen3_omni_moe_talker_text": embedded,
         "t5gemma2_decoder": {"encoder_hidden_states": states(ENCODED)},
         "voxtral_realtime_text": {"t_cond": states(1)},
-    }.get(name, {})
+    }
+    return more.get(name, {})

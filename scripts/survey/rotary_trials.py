@@ -52,10 +52,10 @@ class Trial:
 def run(name: str, keys: Keys) -> Trial:
     config = tiny.configured(name, keys)
     model = tiny.build(config, rotary_setups.model_class(name))
-    for weight in model.parameters():
+    for key, weight in model.named_parameters():
         if weight.ndim == 3:  # some families leave their experts uninitialised
             weight.data.normal_(0, 0.02)
-        elif not weight.any():  # and a gain of zero would hide the keys
+        elif key.endswith(".temp"):  # Zaya's gain starts at zero, which hides its keys
             weight.data.fill_(0.1)
     sections = rotary_probe.sections_of(model)
     positions = torch.arange(LENGTH)

@@ -44,7 +44,8 @@ def wrapper(name: str, families: Container[str]) -> Wrapper | None:
     usual = usual.to_dict() if usual else given
     read = (*configs.SIZES, "rope_parameters", "sliding_window")
     defaults = {key: given[key] for key in read if given.get(key) not in (None, usual.get(key))}
-    return Wrapper(path, kind, is_open, flat == 777, defaults)
+    own_rope = "rope_parameters" in configs.options(name) and flat != 777
+    return Wrapper(path, kind, is_open, flat == 777, own_rope, defaults)
 
 
 def _is_config(value: Any) -> bool:

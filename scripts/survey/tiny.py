@@ -53,7 +53,7 @@ def model_class(config_class: type) -> Any:
 @cache
 def config_classes() -> dict[str, Any]:
     """Every config class by its model_type, with those that only ever sit inside another."""
-    classes = {}
+    classes: dict[str, Any] = {}
     for outer in CONFIG_MAPPING.values():
         for value in vars(importlib.import_module(outer.__module__)).values():
             if isinstance(value, type) and issubclass(value, transformers.PreTrainedConfig):

@@ -12,9 +12,14 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from posenc import AxialRotary, Rotary, attention, grid_positions
-from posenc.encodings.rotary.families import FAMILIES, WRAPPERS
 
 TRAINED = "original_max_position_embeddings"
+# The commonest families, checked here by other means than the survey that writes our table.
+PARTIAL = {"glm", "glm4", "glm4_moe", "gpt_neox", "phi", "phi3", "stablelm"}
+COMMON = PARTIAL | {"cohere", "cohere2", "deepseek_v3", "falcon", "gemma", "gemma2", "gemma3_text"}
+COMMON |= {"gpt_oss", "gptj", "granite", "granitemoe", "llama", "mistral", "mixtral", "olmo"}
+COMMON |= {"olmo2", "olmo3", "olmoe", "qwen2", "qwen2_5_vl_text", "qwen2_moe", "qwen2_vl_text"}
+COMMON |= {"qwen3", "qwen3_moe", "smollm3", "starcoder2"}
 LAYERED = {"cohere2": 4, "gemma3_text": 6, "olmo3": 4, "smollm3": 4}  # enough to meet both kinds
 # Sizes only, so that every setting of RoPE is left to its default.
 SMALL = {
@@ -110,8 +115,8 @@ def check(keys, folder, length=40, positions=None):
     return model, ropes, positions
 
 
-@pytest.mark.parametrize("name", FAMILIES)
-def test_every_family_by_its_defaults(name, tmp_path):
+@pytest.mark.parametrize("name", sorted(COMMON))
+def test_common_families_by_its_defaults(name, tmp_path):
     model, ropes, positions = check(small(name), tmp_path)
     # Controls: the comparison notices the other layout, and another base.
     first = next(filter(None, ropes))
@@ -124,10 +129,10 @@ def test_every_family_by_its_defaults(name, tmp_path):
         assert gap(model, wrong, positions) > 2e-4
 
 
-@pytest.mark.parametrize("name", sorted(FAMILIES.keys() - {"gptj", "gpt_neox", "olmo3"}))
-def test_every_family_with_its_own_base_share_and_scaling(name, tmp_path):
+@pytest.mark.parametrize("name", sorted(COMMON - {"gptj", "gpt_neox", "olmo3"}))
+def test_common_families_with_their_own_base_share_and_scaling(name, tmp_path):
     keys = small(name, rope_theta=300.0)
-    if FAMILIES[name].share:
+    if name in PARTIAL:
         keys["partial_rotary_factor"] = 0.75
     if name == "mixtral":
         keys["head_dim"] = 16  # Hugging Face's YaRN fails on Mixtral's default, None
@@ -193,6 +198,7 @@ SETTINGS = [
     small("gemma3_text", head_dim=8, rope_local_base_freq=50, sliding_window_pattern=2),
     small("gemma3_text", head_dim=8, layer_types=["full_attention", "sliding_attention"] * 3),
     small("olmo3", rope_theta=500_000, rope_scaling={**YARN, "attention_factor": 1.2}),
+    small("olmo3", rope_theta=300),
     small("cohere2", sliding_window_pattern=2, rotary_pct=1.0),
     small("smollm3", no_rope_layers=[0, 1, 1, 0]),
     small("smollm3", no_rope_layer_interval=3),
@@ -214,10 +220,10 @@ def test_gptj_in_its_own_words(tmp_path):
     check({"model_type": "gptj", "vocab_size": 16, "initializer_range": 0.2, **keys}, tmp_path)
 
 
-@pytest.mark.parametrize("name", sorted(WRAPPERS.keys() - {"gemma3"}))
+@pytest.mark.parametrize("name", ["qwen2_vl", "qwen2_5_vl"])
 @pytest.mark.parametrize("sections", [None, [30, 10, 24]])
 def test_qwen2_vl_with_text_around_a_video(name, sections, tmp_path):
-    keys = {**small(WRAPPERS[name]), "model_type": name}  # flat, as its makers published it
+    keys = {**small(f"{name}_text"), "model_type": name}  # flat, as its makers published it
     if sections:
         keys["rope_scaling"] = {"type": "mrope", "mrope_section": sections}
     text = torch.arange(3)[:, None].expand(3, 3)
@@ -327,11 +333,14 @@ def test_a_config_that_contains_itself_is_refused():
 REFUSED = [
     ({"hidden_size": 32}, "needs a model_type"),
     (small("bert"), "'bert' is not supported"),
-    ({"model_type": "llava", "text_config": small()}, "pass its text_config"),
+    (small("qwen3_mo"), "Did you mean 'qwen3_moe'"),
+    (small("deepseek_v4"), "turns the output back"),
+    ({"model_type": "blip-2", "text_config": {"model_type": "opt"}}, "'opt' is not supported"),
     ({"model_type": "gemma3"}, "needs a text_config"),
     ({"model_type": "gemma3", "text_config": small()}, "around model_type 'llama'"),
     ({"model_type": "gemma3", "text_config": small("gemma3_text"), "rope_theta": 9}, "outside"),
-    ({"model_type": "llama", "hidden_size": 32}, "must give num_attention_heads"),
+    (small(num_attention_heads=None), "must give num_attention_heads"),
+    (small(num_hidden_layers=10**12), "at most 10,000"),
     (small("falcon", alibi=True), "alibi"),
     (small(auto_map={"AutoModel": "modeling_mine.Model"}), "auto_map.*modeling_mine"),
     (small("phi3", auto_map={"AutoModel": "modeling_mine.Model"}), "auto_map"),
@@ -364,8 +373,7 @@ REFUSED = [
     (small("gemma3_text", rope_parameters=YARN), "must be under"),
     (small("gemma3_text", rope_scaling={"type": "linear", "factor": 8}), "write rope_type"),
     (small("gemma3_text", layer_types=["chunked_attention"]), "layer_types"),
-    (small("olmo3", rope_theta=300), "rope_theta=300 contradicts"),
-    (small("cohere2", sliding_window=None), "no RoPE"),
+    (small("cohere2", layer_types=["full_attention"] * 4), "no RoPE"),
 ]
 
 
@@ -375,7 +383,7 @@ def test_what_is_not_supported_is_named(keys, message):
         Rotary.from_config(keys, layer=0)
 
 
-@pytest.mark.parametrize("name", LAYERED)
+@pytest.mark.parametrize("name", sorted(LAYERED.keys() - {"olmo3"}))
 def test_layers_that_differ_need_a_layer(name):
     for layer, message in [(None, "pass layer="), (-1, "at least 0"), (6, "must be below")]:
         with pytest.raises(ValueError, match=message):

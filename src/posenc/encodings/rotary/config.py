@@ -51,7 +51,8 @@ def recipe(model: Model, layer: Layer) -> Recipe:
     share = 1 if isinstance(scaling, ProportionalScaling) else rope[SHARE]
     dim = _dim(model, layer.head_dim, validate.number(SHARE, share, above=0))
     base = validate.number(BASE, layer.base or rope[BASE], above=1)
-    arguments = {"dim": dim, "layout": family.layout, "base": base, "scaling": scaling}
+    arguments: dict[str, Any] = {"dim": dim, "base": base, "scaling": scaling}
+    arguments["layout"] = family.layout
     if family.sections:
         arguments |= {"sections": _sections(model, rope, dim), "round_robin": family.round_robin}
     return family.variant, arguments

@@ -71,7 +71,8 @@ def unwrapped(config: Config) -> tuple[str, Config]:
             f"{name!r} around model_type {inner!r} is not supported, since transformers builds "
             f"{wrapper.inner!r} there. Pass the {wrapper.path[-1]} alone to read it as {inner!r}"
         )
-    inside, outside = _all_settings(text or config), _all_settings(config)
+    inside = _all_settings(text or config)
+    outside = {} if wrapper.own_rope else _all_settings(config)
     for key, value in {**outside, TRAINED: config.get(TRAINED, outside.get(TRAINED))}.items():
         agreed({}, inside.get(key), ignored={f"{key} outside {wrapper.path[-1]}": value})
     own_code = {"auto_map": config["auto_map"]} if config.get("auto_map") else {}
@@ -100,7 +101,7 @@ def _refuse_other_code(config: Config, name: str, family: Family) -> None:
                 f"turns just as {name!r} does in transformers, remove auto_map"
             )
     old_keys = (key for keys in family.old_keys.values() for key in keys)
-    known = {*COMMON_KEYS, *family.keys, *family.defaults, *family.fixed, *old_keys}
+    known = {"rotary", *COMMON_KEYS, *family.keys, *family.defaults, *family.fixed, *old_keys}
     for key, value in config.items():
         about_rope = {"rope", "mrope", "rotary"} & set(str(key).split("_"))
         # A switch that is off changes nothing: SmolLM2 has "rope_interleaved": false.

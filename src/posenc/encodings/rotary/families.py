@@ -134,6 +134,7 @@ class Wrapper:
         inner: Its family, if that config names none.
         open: Whether that config may name any other family.
         flat: Whether its keys may stand at the top instead.
+        own_rope: Whether RoPE settings at the top belong to another of its parts.
         defaults: Where the wrapper's defaults differ from that family's.
     """
 
@@ -141,6 +142,7 @@ class Wrapper:
     inner: str
     open: bool = False
     flat: bool = False
+    own_rope: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
 

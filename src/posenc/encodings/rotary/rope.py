@@ -100,7 +100,7 @@ class Rotary(QueryKeyEncoding):
         return KINDS[kind](**arguments)
 
     def to_config(self, config: Any = None, *, layer: int | None = None) -> Any:
-        """Return a copy of a Hugging Face config that has this encoding: the reverse of reading one.
+        """Return a copy of a Hugging Face config with this encoding written into it.
 
         Load the model with ``from_pretrained(name, config=...)``, and it saves the encoding too. If
         the family cannot express the encoding, this raises ``ValueError``.
