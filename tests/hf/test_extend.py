@@ -98,8 +98,9 @@ def test_dtype_freezing_and_the_random_state_are_kept():
 
 
 def test_a_second_extension_remembers_the_trained_length():
-    model = hf.extend(hf.extend(build("GPT2Model", TEXT), 24), NEW)
-    assert (model.config.n_positions, model.config.posenc_trained_length) == (NEW, OLD)
+    model = hf.extend(hf.extend(build("GPT2Model", TEXT, n_ctx=OLD), 24), NEW)
+    config = model.config
+    assert (config.n_positions, config.n_ctx, config.posenc_trained_length) == (NEW, NEW, OLD)
 
 
 def test_sinusoids_go_on_by_their_formula_unless_they_were_trained():
@@ -198,6 +199,26 @@ def test_two_steps_of_scaling_equal_one(method):
     twice = hf.extend(hf.extend(model, 32, method=method), 64)
     assert torch.equal(read(twice, 64), read(once, 64))
     assert twice.config.to_dict() == once.config.to_dict()
+
+
+def test_a_config_that_leaves_the_width_of_a_head_unsaid(extended):
+    model = build("MixtralModel", LLAMA, head_dim=None, num_local_experts=2)
+    yarn = Rotary(16, layout="halves", base=1e6, scaling=posenc.YaRNScaling(2.5, OLD))
+    for result in extended(model, NEW):
+        assert_turns_as(result, yarn, NEW)
+
+
+def test_a_language_model_that_sees_images_is_extended_in_its_text(extended):
+    towers = {
+        "text_config": {**LLAMA, "model_type": "llama"},
+        "vision_config": {**IMAGE, "model_type": "clip_vision_model"},
+    }
+    model = build("LlavaModel", towers, image_token_id=31)
+    yarn = Rotary(16, layout="halves", scaling=posenc.YaRNScaling(2.5, OLD))
+    for result in extended(model, NEW):
+        assert_turns_as(result.language_model, yarn, NEW)
+    with pytest.raises(ValueError, match="as many tokens for an image"):
+        hf.extend(model, 32, part="vision")
 
 
 def test_an_old_spelling_of_the_base_does_not_linger():

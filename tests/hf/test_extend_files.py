@@ -196,3 +196,15 @@ def test_a_broken_source_is_explained_and_leaves_nothing(spoil, message, source,
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         hf.extend_checkpoint(source, NEW, out)
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_a_flat_config_whose_text_part_is_made_on_loading(source, out):
+    rope = {"type": "mrope", "mrope_section": [2, 1, 1]}
+    flat = {"model_type": "qwen2_vl", "max_position_embeddings": OLD, "rope_scaling": rope}
+    sizes = {**SIZES, "hidden_size": 16, "num_key_value_heads": 2, "vision_config": {"depth": 1}}
+    (source / "config.json").write_text(json.dumps(flat | sizes))
+    hf.extend_checkpoint(source, NEW, out)
+    text = transformers.AutoConfig.from_pretrained(out).text_config
+    assert text.max_position_embeddings == NEW
+    assert text.rope_parameters["factor"] == NEW / OLD
+    assert (out / "model.safetensors").read_bytes() == (source / "model.safetensors").read_bytes()

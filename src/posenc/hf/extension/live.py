@@ -55,7 +55,7 @@ def extend(
     ]
     for owner, key, value in edits:  # only now that nothing else can fail
         if value is REMOVED:
-            vars(owner).pop(key, None)
+            owner.__dict__.pop(key, None)  # many modules may hold the one config
         else:
             setattr(owner, key, value)
     return model

@@ -73,7 +73,9 @@ def plan(config: Config, length: int, method: str | None, part: str | None) -> E
     if method is not None:
         validate.one_of(f"method for {kind} positions", method, METHODS[kind])
     section = reduce(getattr, key[:-1], as_object(config))
-    value, patch = getattr(section, key[-1]), 1
+    if not hasattr(section, key[-1]):  # Qwen2-VL's flat config gains a text_config as it loads
+        section = section.get_text_config()
+    value, patch, also = getattr(section, key[-1]), 1, {}
 
     if kind == "grid":
         old, patch = _grid(config, value, getattr(section, "patch_size", None), length)
@@ -85,13 +87,16 @@ def plan(config: Config, length: int, method: str | None, part: str | None) -> E
         method = rope.choose_method(chosen, method)
         if method != "dynamic":  # which begins to scale where this key says
             value = length
+        if getattr(section, "head_dim", 0) is None:  # as in Mixtral, whose scalings then crash
+            also = {"head_dim": section.hidden_size // section.num_attention_heads}
     else:
         old = chosen.max_length or value
         _check(old, length, "tokens", times=length / old)
         value += length - old  # the key may count reserved rows too
+        also = {"n_ctx": value} if "n_ctx" in config else {}  # GPT-2's old copy of the key
 
     method = method or METHODS[kind][0]
-    new = _written(config, key, value, trained=chosen.trained_length or old)
+    new = _written(config, key[:-1], {key[-1]: value, **also}, trained=chosen.trained_length or old)
     if kind == "rotary":
         new = rope.scaled(config, new, chosen, length, method)
     # BART's encoder and decoder share one key. LED's do not.
@@ -153,9 +158,9 @@ def _check(old: int, length: int, unit: str, times: float) -> None:
         )
 
 
-def _written(config: Config, key: tuple[str, ...], value: Any, trained: int) -> Config:
+def _written(config: Config, path: tuple[str, ...], changes: Config, trained: int) -> Config:
     new = copy.deepcopy(dict(config))
-    section = reduce(lambda outer, step: outer.setdefault(step, {}), key[:-1], new)
-    section[key[-1]] = value
+    section = reduce(lambda outer, step: outer.setdefault(step, {}), path, new)
+    section.update(changes)
     section.setdefault("posenc_trained_length", trained)
     return new

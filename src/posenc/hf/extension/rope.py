@@ -62,7 +62,10 @@ def scaled(old: Config, new: Config, part: Part, length: int, method: str) -> Co
         try:
             new = KINDS[variant](**{**settings, "scaling": scaling}).to_config(new, layer=layer)
         except ValueError as error:
-            raise ValueError(f"{error}. Method 'extrapolate' lifts the limit unscaled") from None
+            raise ValueError(
+                f"method {method!r} does not suit this family ({error}). Try 'ntk', or "
+                "'extrapolate', which lifts the limit without scaling"
+            ) from None
     return new
 
 
