@@ -47,6 +47,8 @@ def test_defaults_are_marked_and_explained():
     assert "510* tokens" in str(hf.inspect({"model_type": "roberta"}))
     assert "\n* " in str(hf.inspect({"model_type": "roberta"}))
     assert "*" not in str(hf.inspect({"model_type": "roberta", "max_position_embeddings": 514}))
+    assert "(NoPE)*" in str(hf.inspect({"model_type": "beit"}))
+    assert "Swin," in str(hf.inspect({"model_type": "beit", "use_relative_position_bias": True}))
 
 
 def test_no_limit_is_not_an_unknown_limit():

@@ -46,8 +46,8 @@ class Part:
         scaled_length: The length that a scaled RoPE is meant to reach.
         exact: Whether much shorter inputs fail too.
         interpolates: Whether ``interpolate_pos_encoding=True`` lifts the limit.
-        defaults: Those of ``layers``, ``windows`` and the three lengths that the config does not
-            give, which are its family's defaults.
+        defaults: Those of ``schemes``, ``layers``, ``windows`` and the three lengths that the
+            config does not give, which are its family's defaults.
     """
 
     name: str

@@ -67,6 +67,7 @@ class Writer:
             reason, detail = scheme.settings["reason"], scheme.settings["detail"][:LONGEST_QUOTE]
             yield Line(1, self.say("because", name, self.say(reason, detail, among=words.REASONS)))
             return
+        name = self.mark(name, "schemes" in part.defaults)
         nowhere = scheme.kind == "none" and not scheme.layers
         yield Line(1, name if nowhere else self.placed(name, scheme.layers, part))
         if settings := [*filter(None, (self.setting(key, scheme) for key in scheme.settings))]:

@@ -49,7 +49,10 @@ def stacks_of(config: Config, outer_defaults: Config) -> tuple[Part, ...]:
     if not only_rope and (doubt := first_doubt(values)):
         return (unknown_part(config, doubt),)
     rope = rope_schemes(config, outer_defaults) if has_rope(case) else []
-    return tuple(_part(line, values, rope, len(case["parts"])) for line in case["parts"])
+    parts = [_part(line, values, rope, len(case["parts"])) for line in case["parts"]]
+    # Where switches choose the schemes, a config without them gets the family's own choice.
+    assumed = ("schemes",) if entry["cases"][1:] and not any(map(values.given, switches)) else ()
+    return tuple(replace(part, defaults=part.defaults + assumed) for part in parts)
 
 
 def unknown_part(config: Config, scheme: Scheme) -> Part:
