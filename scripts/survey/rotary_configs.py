@@ -86,7 +86,8 @@ def default_sizes(name: str) -> Keys:
     wider = attempt(name, {"hidden_size": 2 * sizes["hidden_size"]})
     if wider is not None and _read(wider, "head_dim") != sizes["head_dim"]:
         sizes["head_dim"] = None
-    return {key: value for key, value in sizes.items() if value is not None}
+    unset = {"head_dim": None} if vars(usual).get("head_dim", 0) is None else {}
+    return {key: value for key, value in sizes.items() if value is not None} | unset
 
 
 def by_kind(config: Any) -> dict[str, Keys]:
@@ -225,7 +226,8 @@ def pattern(name: str, keys: Keys, key: str) -> Keys:
         moved = marks_of(attempt(name, keys | {key: listed and listed[::-1]}), key)
         found |= {"insists": True} if moved and moved[-1] == found["last"] != usual[0] else {}
     for other, value in changes(name, keys):
-        if isinstance(value, float) or not suspect(name, other):
+        # Switching a key off is left to the trials, which then fit the pattern anew.
+        if value is None or isinstance(value, float) or not suspect(name, other):
             continue
         marks = marks_of(attempt(name, keys | {other: value}), key)
         if other == key or not marks or marks == usual or len(marks) != len(usual):

@@ -202,6 +202,27 @@ def test_writing_replaces_old_spellings_and_keeps_the_share():
     assert old == untouched
 
 
+@pytest.mark.parametrize("name", ["llama", "mixtral", "qwen2_vl_text"])
+def test_a_config_in_the_old_spellings_keeps_them_for_the_programs_that_read_it(name):
+    old = rotary.small_keys(name) | {"model_type": name, "num_hidden_layers": 1, "rope_theta": 300}
+    plain = Rotary.from_config(old)
+    settings = {key: getattr(plain, key) for key in plain._settings}
+    rope = type(plain)(**settings | {"scaling": posenc.YaRNScaling(4, 64)})
+    written = rope.to_config(old)
+    assert "rope_parameters" not in written
+    assert written["rope_theta"] == 300
+    assert written["rope_scaling"].items() >= YARN.items()
+    assert trials.is_read(FAMILIES[name], trials.run(name, written))
+
+
+def test_llama4_as_released_has_chunks_where_it_rotates():
+    config = {"model_type": "llama4_text", "no_rope_layers": [1, 1, 1, 0] * 12}
+    assert {(x.role, x.window, x.chunk) for x in read_layers(config)} == {
+        ("rotary", None, 8192),
+        ("none", None, None),
+    }
+
+
 def test_writing_one_kind_of_layer_inside_a_wrapper_leaves_the_other():
     text = {"model_type": "gemma3_text", "rope_local_base_freq": 70, "head_dim": 16}
     rope = Rotary(16, layout="halves", base=900, scaling=posenc.YaRNScaling(4, 64))

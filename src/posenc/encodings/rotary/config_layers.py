@@ -90,8 +90,11 @@ def _marks(model: Model, key: str | None, count: int) -> Sequence[Any] | None:
         return [*listed[: count - 1], pattern.last if pattern.insists else listed[count - 1]]
     if not pattern.cycle:
         raise ValueError(f"the config must give {key}")
-    if differing(config, pattern.fixed):
-        return None
+    for other in differing(config, pattern.fixed):
+        # Llama 4's list follows another list, which its configs give but leave as usual.
+        usual = family.patterns.get(other)
+        if usual is None or config[other] != Pattern(**usual).marks(count):
+            return None
     period = config.get(pattern.period_key or "")
     return pattern.marks(count, period and validate.whole(str(pattern.period_key), period))
 

@@ -1,6 +1,7 @@
 """Write a RoPE into a Hugging Face config, in the words that transformers reads."""
 
 import copy
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +11,7 @@ from posenc.encodings.rotary.config_family import COMMON_KEYS, Model, language_m
 from posenc.encodings.rotary.config_layers import KINDS_KEY, Layer, layers_of
 from posenc.encodings.rotary.config_scaling import MULTIMODAL, QUERY_SCALE
 from posenc.encodings.rotary.config_settings import BASE, SHARE, rope_settings
-from posenc.encodings.rotary.config_values import LONGEST, TRAINED, load
+from posenc.encodings.rotary.config_values import LONGEST, TRAINED, Config, load
 from posenc.encodings.rotary.families import ALL, FAMILIES, WRAPPERS
 
 Keys = dict[str, Any]
@@ -29,9 +30,25 @@ PLAINEST = ("llama", "cohere", "deepseek_v3", "nanochat", "qwen2_vl_text", "qwen
 def write_config(wanted: Recipe, given: Any, layer: int | None) -> Any:
     """A copy of the config `given`, which has been read back to see that it says what is wanted."""
     wanted = _without_ntk(wanted)
-    config = _plainest(wanted) if given is None else copy.deepcopy(dict(load(given)))
-    model = language_model(config)
+    source = _plainest(wanted) if given is None else load(given)
+    model = language_model(source)
     changes = _changes(model, chosen_layers(model, layer), wanted[1])
+    config = _changed(source, model, changes)
+    if (found := read_config(config, layer)) != wanted:
+        raise ValueError(
+            f"a config of {model.name!r} cannot hold this encoding: its nearest is {found}. Start "
+            "from Rotary.from_config(config), and change only the base or the scaling"
+        )
+    # Whatever could read the old spellings would overlook the new, and use a default base.
+    if "rope_parameters" in changes and "rope_parameters" not in _places(source)[-1]:
+        older = _changed(source, model, _old_spellings(model, changes))
+        with suppress(ValueError):
+            config = older if _recipes(older) == _recipes(config) else config
+    return type(given).from_dict(config) if hasattr(given, "to_dict") else config
+
+
+def _changed(source: Config, model: Model, changes: Keys) -> Keys:
+    config = copy.deepcopy(dict(source))
     old_keys = {key for keys in model.family.old_keys.values() for key in keys}
     places = _places(config)
     for place in places:
@@ -39,13 +56,24 @@ def write_config(wanted: Recipe, given: Any, layer: int | None) -> Any:
             del place[key]
     own = {usual: key for key, usual in model.family.aliases.items() if key in places[-1]}
     places[-1].update({own.get(key, key): value for key, value in changes.items()})
+    return config
 
-    if (found := read_config(config, layer)) != wanted:
-        raise ValueError(
-            f"a config of {model.name!r} cannot hold this encoding: its nearest is {found}. Start "
-            "from Rotary.from_config(config), and change only the base or the scaling"
-        )
-    return type(given).from_dict(config) if hasattr(given, "to_dict") else config
+
+def _old_spellings(model: Model, changes: Keys) -> Keys:
+    older = {**changes, "rope_scaling": None}
+    ropes = older.pop("rope_parameters")
+    for kind, old_keys in model.family.old_keys.items():
+        rope = dict((ropes if kind == ALL else ropes.get(kind)) or {})
+        older |= {key: rope[setting] for key, setting in old_keys.items() if setting in rope}
+        rest = {key: value for key, value in rope.items() if key not in old_keys.values()}
+        if kind in model.family.scaled and rest != {"rope_type": "default"}:
+            older["rope_scaling"] = rest
+    return older
+
+
+def _recipes(config: Config) -> list[Recipe]:
+    model = language_model(config)
+    return [recipe(model, one) for one in dict.fromkeys(layers_of(model)) if one.role == "rotary"]
 
 
 def _without_ntk(wanted: Recipe) -> Recipe:
@@ -70,7 +98,7 @@ def _plainest(wanted: Recipe) -> Keys:
     raise ValueError(f"no family in transformers has a {kind} RoPE with the layout {shape[1]!r}")
 
 
-def _places(config: Keys) -> list[Keys]:
+def _places(config: Any) -> list[Keys]:
     """The config, and each one inside it on the way to the language model's."""
     places = [config]
     while wrapper := WRAPPERS.get(places[-1].get("model_type", "")):
@@ -88,6 +116,8 @@ def _changes(model: Model, chosen: set[Layer], arguments: Keys) -> Keys:
         if new["rope_type"] != "default":
             raise ValueError(f"transformers has no scaling for {name!r}; leave scaling=None")
         return {BASE: new[BASE]} if family.old_keys[ALL] else {}
+    if config.get("head_dim", 0) is None:  # as in Mixtral, which transformers then fails to scale
+        changes["head_dim"] = next(iter(chosen)).head_dim
     if new["rope_type"] == "dynamic":
         changes[LONGEST] = new.pop(TRAINED)
     elif TRAINED in new:

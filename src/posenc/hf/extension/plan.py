@@ -87,8 +87,6 @@ def plan(config: Config, length: int, method: str | None, part: str | None) -> E
         method = rope.choose_method(chosen, method)
         if method != "dynamic":  # which begins to scale where this key says
             value = length
-        if getattr(section, "head_dim", 0) is None:  # as in Mixtral, whose scalings then crash
-            also = {"head_dim": section.hidden_size // section.num_attention_heads}
     else:
         old = chosen.max_length or value
         _check(old, length, "tokens", times=length / old)
