@@ -19,7 +19,6 @@ FILES = {
 # One process asks for everything, since HF_ENDPOINT is read once, on import.
 USER = """
 import json, sys, time
-time.sleep = lambda seconds: None  # the client waits between its retries
 from posenc import hf
 answers = {}
 for name in sys.argv[1:]:

@@ -43,6 +43,10 @@ def file_of(source: Source, name: str) -> Path | None:
     hub = extra("huggingface_hub")
     with explained(source):
         try:
+            if hub.try_to_load_from_cache(source, name) is None:
+                # Ask once: behind a firewall, the download would retry for minutes before failing.
+                url = hub.hf_hub_url(source, name)
+                hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
             return Path(hub.hf_hub_download(source, name))
         except hub.errors.RemoteEntryNotFoundError:
             return None
@@ -93,7 +97,11 @@ def explained(source: Source) -> Iterator[None]:
                 f"{source} is neither a folder here nor a model at {endpoint}. Check its "
                 "spelling; for a private model, run `hf auth login`"
             ) from None
-        if because(errors.LocalEntryNotFoundError, errors.HfHubHTTPError, ConnectionError):
+        if because(errors.OfflineModeIsEnabled):
+            raise ConnectionError(
+                f"{source} is not in the cache, and HF_HUB_OFFLINE is set"
+            ) from None
+        if because(errors.LocalEntryNotFoundError, errors.HTTPError, ConnectionError):
             raise ConnectionError(
                 f"could not get {source} from {endpoint} ({causes[-1]!s:.100}). Set HF_ENDPOINT "
                 "to a mirror that you can reach, or give a local folder"
