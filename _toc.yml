@@ -30,6 +30,7 @@ parts:
       - file: choosing
   - caption: Reference
     chapters:
+      - file: atlas
       - file: teaching
       - file: glossary
       - file: api

@@ -16,4 +16,6 @@ def setup(app: Sphinx) -> None:
     app.connect("config-inited", add_paths, priority=600)
     app.add_css_file("book.css", priority=900)
     app.add_js_file("explorer.js", loading_method="defer")
+    app.add_js_file("atlas.js", loading_method="defer")
     app.add_js_file("book.js", loading_method="defer")
+    app.add_js_file("search.js", loading_method="defer")

@@ -89,6 +89,7 @@ def take_answers(content: Tag, language: str, page: str) -> list[Answer]:
 def printable(site: Path, language: str, page: str) -> Page:
     content = article(site, language, page)
     remove(content, "details.hide")  # code that only plots
+    remove(content, ".posenc-atlas details > div")  # on paper, each family gets its one line
     remove(content, "math")  # KaTeX's copy for screen readers would double each formula's text
     localise(content, page)
     freeze_explorers(content, language)

@@ -360,15 +360,15 @@ posenc.Rotary:
         base: 即 Hugging Face 配置中的 ``rope_theta``。
         scaling: 文本比训练时更长时所用的 ``Scaling``，或者 None。
 posenc.Rotary.from_config:
-  english: "bca25888"
+  english: "39da497b"
   text: |
-    返回某个 Hugging Face 模型的位置编码；做不到时抛出错误，并指明原因。
+    返回某个 Hugging Face 模型的位置编码；做不到时抛出错误，并说明该怎么办。
 
-    支持的模型系列和配置项见 ``docs/configs.md``。分数的缩放系数和滑动窗口不属于位置编码，请传给 ``attention``。
+    使用 RoPE 的文本模型系列几乎都能读取，详见 ``docs/configs.md``。分数的缩放系数和滑动窗口不属于位置编码，请传给 ``attention``。
 
     Args:
         config: 配置对象、对应的字典，或者 ``config.json`` 及其所在文件夹的路径。布局和各项默认值由其中的 ``model_type`` 决定。
-        layer: 第几层，从 0 数起。Gemma 3、OLMo 3、Cohere 2 和 SmolLM3 各层不同，必须指定。该层不用 RoPE 时抛出 ``ValueError``。
+        layer: 第几层，从 0 数起。Gemma 3、Llama 4、ModernBERT 等模型各层不同，必须指定。该层不用 RoPE 时抛出 ``ValueError``。
 posenc.Rotary.amplitude:
   english: "7af86fb5"
   text: |
@@ -853,3 +853,194 @@ posenc.experiments.Diagonal:
   english: "fa9dbc04"
   text: |
     像 M-RoPE 那样，把位置 ``n`` 上的词元当作格子 ``(n, n, ...)`` 交给 ``scheme``。
+posenc.Rotary.to_config:
+  english: "6829b21f"
+  text: |
+    复制一份 Hugging Face 配置，把这个编码写进去，再返回副本。
+
+    用 ``from_pretrained(name, config=...)`` 加载模型，之后保存模型时编码也会一并保存。该系列表达不了这个编码时抛出 ``ValueError``。
+
+    Args:
+        config: 同 ``from_config``。传入配置对象就返回配置对象，其他情况返回字典。不传时，选一个够用的最简单的系列，返回它的字典。
+        layer: 只修改与这一层共用设置的那些层。
+posenc.hf.inspect:
+  english: "ff40dcdb"
+  text: |
+    说明模型用了哪些位置编码方案，最多能读多长的输入。
+
+    只读取配置和分词器的设置，不读权重，也不运行仓库自带的代码。没有对照 transformers 核对过的内容一律报告为 ``"unknown"``。
+
+    Args:
+        source: 模型、配置对象或其字典、文件夹、``config.json``，或者 Hub 上的模型名。
+        language: 报告的文字和图用哪种语言，``"en"`` 或 ``"zh"``。
+posenc.hf.Report:
+  english: "72688846"
+  text: |
+    模型处理位置的方式。可以直接打印；在笔记本里显示时还附带一张图。
+
+    Attributes:
+        model_type: 配置里写的模型系列。
+        parts: 每个层栈对应一个 ``Part``，其中有各自的 ``Scheme`` 和长度。
+        language: ``str(report)`` 和笔记本显示所用的语言。
+        source: 传入的路径或模型名（如果传的是这两种）。
+        table: 已加载模型的位置嵌入表（如果有）。
+posenc.hf.Report.main:
+  english: "7a5ee369"
+  text: |
+    主要部分：优先取读入用户文本的部分，其次是生成文本的部分，都没有就取第一个。
+posenc.hf.Report.kinds:
+  english: "42a350ba"
+  text: |
+    所有部分用到的方案种类，例如 ``{"learned", "t5"}``。
+posenc.hf.Report.unit:
+  english: "1d9f92c2"
+  text: |
+    ``trained_length`` 和 ``max_length`` 的单位。
+posenc.hf.Report.trained_length:
+  english: "765a106e"
+  text: |
+    模型文件里记载的主要部分的训练长度，指缩放之前的；没有记载则为 None。
+posenc.hf.Report.max_length:
+  english: "9aac1c0b"
+  text: |
+    不报错的最大长度。没有上限或上限未知时为 None。
+posenc.hf.Report.limit:
+  english: "e884b17e"
+  text: |
+    ``"hard"``、``"none"`` 或 ``"unknown"``，用来区分上面的 None 是“没有上限”还是“未知”。
+posenc.hf.Report.to_dict:
+  english: "46cccbcd"
+  text: |
+    报告的全部内容，都是 ``json.dumps`` 能处理的普通值。
+posenc.hf.Report.text:
+  english: "4fbe515f"
+  text: |
+    用 ``"en"`` 或 ``"zh"`` 写出的报告，除长链接外每行不超过 80 列。
+posenc.hf.Part:
+  english: "7b65dd91"
+  text: |
+    一个层栈。Whisper 有两个，能看图的语言模型也有两个。
+
+    Attributes:
+        name: ``"text"``、``"encoder"``、``"decoder"``、``"vision"``、``"audio"``，或者子模型在配置里的键名。
+        unit: 长度的单位：``"tokens"`` 是词元，``"frames"`` 是频谱帧，``"samples"`` 是波形采样点，``"pixels"`` 是图像边长的像素数。
+        schemes: 它用到的各个 ``Scheme``。
+        trained_length: 配置或分词器记载的训练长度；没有记载则为 None。
+        max_length: 不报错的最大长度；没有已知的上限则为 None。
+        limit_known: 如果 ``max_length`` 为 None 只是因为上限未知，则为 False。
+        length_key: 长度写在配置的什么位置，例如 ``("text_config", "n_positions")``。
+        family: 它的 ``model_type``。
+        depth: 层数（如果已知）。
+        windows: 不用 RoPE 的系列里，每种滑动窗口用在哪些层。用 RoPE 时，``window`` 在方案的设置里。
+        trained_from: ``trained_length`` 的出处：``"config"``、``"tokenizer"``、``"sentence-transformers"`` 或 ``"extend"``。
+        scaled_length: RoPE 缩放后预期达到的长度。
+        exact: 输入短很多时是否也会报错。
+        interpolates: 传入 ``interpolate_pos_encoding=True`` 能否解除上限。
+        defaults: ``schemes``、``layers``、``windows`` 和三种长度之中，哪些在配置里没写、取的是该系列的默认值。
+posenc.hf.Scheme:
+  english: "2df7ca45"
+  text: |
+    模型获得位置信息的一种方式。
+
+    Attributes:
+        kind: 例如 ``"learned"``、``"rotary"``、``"t5"``，也可能是 ``"none"`` 或 ``"unknown"``。
+        layers: 用到它的层，从 0 数起。加在输入上或种类未知时为 None。
+        settings: 例如 ``base``、``layout``、``share``、``scaling`` 和 ``window``。种类未知时，``reason`` 给出原因。
+        defaults: 配置里没写、取该系列默认值的那些设置。
+posenc.hf.atlas:
+  english: "0566426f"
+  text: |
+    按各系列在 transformers 里的默认值逐一生成报告。实际发布的模型未必采用这些值。
+posenc.hf.extend:
+  english: "ab22cd12"
+  text: |
+    修改 transformers 模型及其配置，让它能接受更长的输入，并返回该模型。
+
+    改完立即可用；``save_pretrained`` 之后用普通的 ``from_pretrained`` 加载，同样可用。如果抛出错误，模型保持原样。位置嵌入表会换成新的参数，所以要在这之后再创建优化器。通常还需要微调：能运行不等于效果好。
+
+    Args:
+        model: 使用位置嵌入表、RoPE 或 ViT 式图像块网格的模型。
+        length: 词元数；对于网格，是图像边长的像素数。
+        method: 可学习的表可以用 ``"waves"``、``"tile"`` 或 ``"hierarchical"``，原长度以内的输出不变；也可以用 ``"interpolate"``，输出会变。RoPE 可以用 ``"yarn"``、``"linear"``、``"ntk"`` 或 ``"dynamic"``。两组的第一个是默认值。``"extrapolate"`` 让正弦编码或 RoPE 按原公式继续。
+        part: 要加长 ``inspect`` 列出的哪个部分，默认是第一个读词元的部分。例如 CLIP 的图像部分是 ``"vision"``。
+        tokenizer: 同步修改它的 ``model_max_length``。
+        processor: 图像处理器，同步修改其缩放和裁剪尺寸；也可以是包含图像处理器或分词器的处理器。
+posenc.hf.extend_checkpoint:
+  english: "d7ad25c4"
+  text: |
+    为模型写出一份能接受更长输入的副本，并返回所做修改的说明。
+
+    副本保留所有任务头、数据类型、分词器或处理器、许可证和模型卡。ONNX 等其他格式的权重仍是旧长度，所以不复制。
+
+    Args:
+        source: 文件夹，或者 Hub 上的模型名。只会读取它，不会运行它自带的代码。
+        length: 同 ``extend``；``method`` 和 ``part`` 也一样。
+        out: 一个尚不存在的文件夹。全部写完后它才会出现。
+posenc.hf.measure:
+  english: "44200d0c"
+  text: |
+    测量语言模型在各个位置上的损失，以及它能否找回藏在长文本里的密码。
+
+    Args:
+        model: 因果语言模型或掩码语言模型。在它所在的设备上运行，结束后保持原样。
+        tokenizer: 它的分词器。
+        text: 字符串或 UTF-8 文件；默认是库里自带的三卷《圣经》。
+        lengths: 词元数。默认从训练长度的四分之一到两倍，但不超过模型的上限，也不超过 12288。
+        loss: 是否测量损失。
+        passkey: 是否做密码检索。掩码语言模型不做这一项。
+        depths: 密码藏在哪里，0 是文本开头，1 是结尾。默认是 0.1、0.5 和 0.9；长度超过 8192 时每一遍都很慢，只用 0.1 和 0.9。
+        trials: 每种长度和深度试几个密码。每试一个都要跑一遍模型。
+        window: 损失的对照组每次读多少个词元；0 表示不设对照。
+        bin_width: 每个损失值是多少个位置的平均。
+        seed: 生成密码用的随机种子。
+posenc.hf.measure_checkpoint:
+  english: "8c9febe1"
+  text: |
+    从文件夹或 Hub 加载模型，再按给定的选项调用 ``measure``。
+
+    在 ``device`` 上运行，有 GPU 时默认用 GPU。在 CPU 上以 float32 加载，在其他设备上沿用保存时的数据类型。
+posenc.hf.Measurement:
+  english: "55c625d0"
+  text: |
+    ``measure`` 的结果。打印出来是表格；在笔记本里还附带一张图。
+
+    Attributes:
+        model: 模型的名称。
+        kind: ``"causal"`` 或 ``"masked"``。
+        trained_length: 同 ``inspect`` 的结果。
+        max_length: 同 ``inspect`` 的结果。
+        source: 文本的文件名或开头几个词；用库里自带的文本时为 None。
+        lengths: 试过的长度。
+        seed: 生成密码用的随机种子。
+        loss: 各个位置上的损失；没测则为 None。
+        passkey: 各种长度和深度下的检索结果；没测则为 None。
+        run: 日期、软件版本、硬件、设备和数据类型。
+posenc.hf.Measurement.text:
+  english: "6437ffc1"
+  text: |
+    用 ``"en"`` 或 ``"zh"`` 返回表格和结论，每行不超过 80 列。
+posenc.hf.Measurement.plot:
+  english: "47bdc826"
+  text: |
+    每项测试画一个子图，返回 matplotlib 的图对象。
+posenc.hf.Measurement.to_dict:
+  english: "d7ee65b2"
+  text: |
+    以严格的 JSON 值返回全部内容，非有限的损失记为 None。
+posenc.hf.Measurement.from_dict:
+  english: "54cf9828"
+  text: |
+    由 ``to_dict`` 的结果还原出测量结果。
+posenc.hf.Measurement.save:
+  english: "7167c0e6"
+  text: |
+    写出 measure.txt、measure.png 和 measure.json。每个文件要么完整写入，要么不写。
+posenc.hf.patch:
+  english: "0589eb2a"
+  text: |
+    让 T5 系列或 BLOOM 模型改用 ``posenc.attention``，并返回该模型。
+
+    此后内存占用与长度成正比。权重、配置和 logits 都不变，只有看不到任何词元的填充位置例外。保存出来的仍是普通模型。
+
+    Args:
+        model: 带任意任务头的 T5、Flan-T5、ByT5、mT5、umT5 或 BLOOM，或者包含这类模型的模块。

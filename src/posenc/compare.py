@@ -1,4 +1,4 @@
-"""Compare positional schemes: train short, test long. Run it as `python -m posenc.compare`.
+"""Compare positional schemes: train short, test long.
 
 Each finished run is saved, so the same command picks up where it stopped.
 """
@@ -25,11 +25,12 @@ from posenc.experiments.schemes import MORE_SCHEMES, SCHEMES, Encoding, Scheme
 from posenc.experiments.texts import read_text
 from posenc.experiments.trials import trial
 
+NAME = "python -m posenc.compare"
 NAMED = SCHEMES | MORE_SCHEMES
 
 
-def parser() -> argparse.ArgumentParser:
-    options = argparse.ArgumentParser("python -m posenc.compare", description=__doc__)
+def parser(name: str = NAME) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(name, description=__doc__)
     add = options.add_argument
     add("--schemes", nargs="+", default=list(SCHEMES), metavar="NAME", help=
         f"any of {', '.join(SCHEMES)}, which are the default; {', '.join(MORE_SCHEMES)}; or "
@@ -124,11 +125,11 @@ def write_results(rows: list[dict[str, Any]], arguments: argparse.Namespace, com
     print(f"{table}\nWrote table.md, plot.png and comparison.json to {out}")
 
 
-def main(words: list[str]) -> None:
-    arguments = parser().parse_args(words)
+def main(words: list[str], name: str = NAME) -> None:
+    arguments = parser(name).parse_args(words)
     try:
         rows = run_all(arguments)
-        write_results(rows, arguments, shlex.join(["python", "-m", "posenc.compare", *words]))
+        write_results(rows, arguments, shlex.join([*name.split(), *words]))
     except Exception as error:
         if failures.is_named(error):
             sys.exit("error: " + "".join(traceback.format_exception_only(error)).strip())

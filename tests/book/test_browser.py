@@ -116,3 +116,26 @@ def test_one_search_box_at_any_width(phone, address, width):
     phone.set_viewport_size({"width": width, "height": 800})
     phone.goto(f"{address}sinusoidal.html")
     expect(phone.locator(".search-button__button:visible")).to_have_count(1)
+
+
+@pytest.mark.parametrize("folder", ["", "zh/"])
+def test_finding_a_family_in_the_atlas_on_a_phone(phone, address, folder):
+    phone.goto(f"{address}{folder}atlas.html")
+    box, names = (
+        phone.locator(".posenc-atlas-filter input"),
+        phone.locator(".posenc-atlas b:visible"),
+    )
+    assert names.count() > 400
+    for typed, first in [("Qwen2.5-VL", "qwen2_5_vl"), ("bert", "bert"), ("ＧＰＴ２", "gpt2")]:
+        box.fill(typed)
+        expect(names.first).to_have_text(first)
+    box.fill("<img src=x> nothing")
+    expect(names).to_have_count(0)
+    box.fill("alibi")
+    assert {"bloom", "mpt"} <= set(names.all_inner_texts())
+    assert "llama" not in names.all_inner_texts()
+
+    names.first.click()
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 360
+    phone.locator(".posenc-atlas details[open] a").first.click()
+    expect(phone).to_have_url(f"{address}{folder}biases.html#biases-alibi")

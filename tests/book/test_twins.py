@@ -76,7 +76,7 @@ def outline(token):
 
 
 def first_difference(english, chinese):
-    chinese = chinese.replace('viz.setup("zh")', 'viz.setup("en")')
+    chinese = re.sub(r'(viz\.setup\(|language=)"zh"', r'\1"en"', chinese)
     ours, theirs = list(blocks(english)), list(blocks(chinese))
     for one, other in zip(ours, theirs, strict=False):
         if one.info == other.info and one.info.startswith("{code-cell}"):
