@@ -18,7 +18,8 @@ from timing import HEADER, row
 from posenc import hf
 
 T5, ENCODER, BLOOM = "t5-small", "t5-small's encoder", "BLOOM, 4 layers of width 512"
-VOCABULARY = 1000  # of the BLOOM, whose real one would swamp so few layers
+# A real one would swamp BLOOM's few layers, and building one would hide the encoder's own peak.
+VOCABULARY = 1000
 LENGTHS = (1_024, 4_096)
 MEMORY_HEADER = (
     "| Model | MB at 1,024 tokens | MB at 4,096 | Stock, at 1,024 | Stock, at 4,096 |\n"
@@ -32,8 +33,10 @@ def build(name: str) -> Any:
             vocab_size=VOCABULARY, hidden_size=512, n_layer=4, n_head=8
         )
         return transformers.BloomForCausalLM(config).eval()
-    kind = transformers.T5ForConditionalGeneration if name == T5 else transformers.T5EncoderModel
-    return kind(transformers.T5Config.from_dict({"decoder_start_token_id": 0})).eval()
+    if name == ENCODER:
+        return transformers.T5EncoderModel(transformers.T5Config(vocab_size=VOCABULARY)).eval()
+    whole = transformers.T5Config.from_dict({"decoder_start_token_id": 0})
+    return transformers.T5ForConditionalGeneration(whole).eval()
 
 
 def inputs(texts: int, length: int, padding: int = 0) -> dict[str, torch.Tensor]:
