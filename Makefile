@@ -6,7 +6,7 @@ CHROMIUM := command -v chromium || $(BIN)/playwright install chromium
 KIT := $(BIN)/python _ext/make_course.py
 PORT ?= 8000
 
-.PHONY: book course chapter serve test bench budgets extracts records checkpoints clean
+.PHONY: book course chapter serve test bench budgets extracts records survey checkpoints clean
 
 book: .venv/book
 	$(BUILD)
@@ -47,11 +47,19 @@ extracts: .venv/test
 records: .venv/test
 	$(BIN)/python scripts/record_rotary.py
 	$(BIN)/python scripts/record_long_context.py
+	$(BIN)/python scripts/record_measure.py
+	$(BIN)/python scripts/record_extension.py
 	$(BIN)/python -m posenc.compare --out _build/comparison
 	cp _build/comparison/comparison.json src/posenc/data/records/
 
+# The tables of model families, after an upgrade of transformers.
+survey: .venv/test
+	PYTHONPATH=scripts $(BIN)/python -m survey.rotary
+	PYTHONPATH=scripts $(BIN)/python -m survey.models
+
 checkpoints: .venv/test
 	$(BIN)/python scripts/check_checkpoints.py
+	$(BIN)/python scripts/check_lengths.py
 
 clean:
 	rm -rf _build

@@ -1,7 +1,6 @@
 """Whole models under `hf.patch`, against the same models with transformers' default attention.
 
 They have the shapes of t5-small and of a small BLOOM, with random weights: nothing is downloaded.
-Run alone, this prints its own tables.
 """
 
 import copy
@@ -97,7 +96,6 @@ def memory_rows() -> Iterator[str]:
             yield f"| {name} | {' | '.join(cells)} |"
 
 
-if __name__ == "__main__":
+def lines() -> Iterator[str]:
     for table in ([MEMORY_HEADER], memory_rows(), ["", HEADER], large(), awkward(), small()):
-        for line in table:
-            print(line, flush=True)
+        yield from table

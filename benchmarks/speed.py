@@ -1,6 +1,6 @@
 """Time the library beside its peers, measure its memory, and write benchmarks/results.md.
 
-With some of the words large, awkward, small and memory, only print those tables.
+With some of the words memory, large, awkward, small and patched, redo only those sections.
 """
 
 import datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import hiding
 import memory
+import patched
 import relative
 import rotation
 import tables
@@ -23,7 +24,9 @@ TITLES = {
     "large": "Large inputs",
     "awkward": "Padding, caches, grouped queries, batches and odd lengths",
     "small": "Small inputs and decoding",
+    "patched": "Whole models under `hf.patch`",
 }
+RESULTS = Path(__file__).with_name("results.md")
 PACKAGES = (
     "torch",
     "transformers",
@@ -33,24 +36,31 @@ PACKAGES = (
 )
 
 
-def lines(parts: list[str]) -> Iterator[str]:
-    yield "# Benchmark results\n"
-    yield "Written by `make bench`; [docs/performance.md](../docs/performance.md) has the method.\n"
+def lines(part: str) -> Iterator[str]:
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES)
-    yield f"{datetime.date.today()}; {hardware()}; Python {sys.version.split()[0]}; {versions}."
+    yield f"{datetime.date.today()}; {hardware()}; Python {sys.version.split()[0]}; {versions}.\n"
+    if part == "memory":
+        yield memory.HEADER
+        yield from memory.rows()
+    elif part == "patched":
+        yield from patched.lines()
+    else:
+        yield HEADER
+        for module in (hiding, relative, rotation, tables):
+            yield from getattr(module, part)()
+
+
+def main(parts: list[str]) -> None:
+    introduction, *found = RESULTS.read_text(encoding="utf-8").split("\n## ")
+    sections = dict(section.split("\n\n", 1) for section in found)
     for part in parts:
-        yield f"\n## {TITLES[part]}\n\n{memory.HEADER if part == 'memory' else HEADER}"
-        if part == "memory":
-            yield from memory.rows()
-        else:
-            for module in (hiding, relative, rotation, tables):
-                yield from getattr(module, part)()
+        sections[TITLES[part]] = ""
+        for line in lines(part):
+            print(line, flush=True)
+            sections[TITLES[part]] += line + "\n"
+    titled = (f"\n## {title}\n\n{rows}" for title, rows in sections.items())
+    RESULTS.write_text(introduction + "".join(titled), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    written = []
-    for line in lines(sys.argv[1:] or list(TITLES)):
-        print(line, flush=True)
-        written.append(line + "\n")
-    if not sys.argv[1:]:
-        Path(__file__).with_name("results.md").write_text("".join(written), encoding="utf-8")
+    main(sys.argv[1:] or list(TITLES))

@@ -858,10 +858,10 @@ posenc.Rotary.to_config:
   text: |
     复制一份 Hugging Face 配置，把这个编码写进去，再返回副本。
 
-    用 ``from_pretrained(name, config=...)`` 加载模型，之后保存模型时编码也会一并保存。该系列表达不了这个编码时抛出 ``ValueError``。
+    用 ``from_pretrained(name, config=...)`` 加载模型，之后保存模型时编码也会一并保存。如果配置所属的模型系列不支持这种编码，则抛出 ``ValueError``。
 
     Args:
-        config: 同 ``from_config``。传入配置对象就返回配置对象，其他情况返回字典。不传时，选一个够用的最简单的系列，返回它的字典。
+        config: 同 ``from_config``。传入配置对象就返回配置对象，其他情况返回字典。不传时，从支持这种编码的模型系列中选最简单的一个，返回其配置字典。
         layer: 只修改与这一层共用设置的那些层。
 posenc.hf.inspect:
   english: "ff40dcdb"
@@ -880,7 +880,7 @@ posenc.hf.Report:
 
     Attributes:
         model_type: 配置里写的模型系列。
-        parts: 每个层栈对应一个 ``Part``，其中有各自的 ``Scheme`` 和长度。
+        parts: 模型的每个部分（如编码器、解码器）对应一个 ``Part``，其中有各自的 ``Scheme`` 和长度。
         language: ``str(report)`` 和笔记本显示所用的语言。
         source: 传入的路径或模型名（如果传的是这两种）。
         table: 已加载模型的位置嵌入表（如果有）。
@@ -919,7 +919,7 @@ posenc.hf.Report.text:
 posenc.hf.Part:
   english: "7b65dd91"
   text: |
-    一个层栈。Whisper 有两个，能看图的语言模型也有两个。
+    模型中由多层堆叠而成的一个部分，如编码器或解码器。Whisper 有两个，视觉语言模型也有两个。
 
     Attributes:
         name: ``"text"``、``"encoder"``、``"decoder"``、``"vision"``、``"audio"``，或者子模型在配置里的键名。
@@ -961,25 +961,25 @@ posenc.hf.extend:
     Args:
         model: 使用位置嵌入表、RoPE 或 ViT 式图像块网格的模型。
         length: 词元数；对于网格，是图像边长的像素数。
-        method: 可学习的表可以用 ``"waves"``、``"tile"`` 或 ``"hierarchical"``，原长度以内的输出不变；也可以用 ``"interpolate"``，输出会变。RoPE 可以用 ``"yarn"``、``"linear"``、``"ntk"`` 或 ``"dynamic"``。两组的第一个是默认值。``"extrapolate"`` 让正弦编码或 RoPE 按原公式继续。
+        method: 可学习的表可以用 ``"waves"``、``"tile"`` 或 ``"hierarchical"``，原长度以内的输出不变；也可以用 ``"interpolate"``，输出会变。RoPE 可以用 ``"yarn"``、``"linear"``、``"ntk"`` 或 ``"dynamic"``。位置嵌入表默认用 ``"waves"``，RoPE 默认用 ``"yarn"``。``"extrapolate"`` 让正弦编码或 RoPE 按原公式直接外推。
         part: 要加长 ``inspect`` 列出的哪个部分，默认是第一个读词元的部分。例如 CLIP 的图像部分是 ``"vision"``。
         tokenizer: 同步修改它的 ``model_max_length``。
         processor: 图像处理器，同步修改其缩放和裁剪尺寸；也可以是包含图像处理器或分词器的处理器。
 posenc.hf.extend_checkpoint:
   english: "d7ad25c4"
   text: |
-    为模型写出一份能接受更长输入的副本，并返回所做修改的说明。
+    扩展模型的最大输入长度，另存为一份副本，并返回修改说明。
 
     副本保留所有任务头、数据类型、分词器或处理器、许可证和模型卡。ONNX 等其他格式的权重仍是旧长度，所以不复制。
 
     Args:
         source: 文件夹，或者 Hub 上的模型名。只会读取它，不会运行它自带的代码。
         length: 同 ``extend``；``method`` 和 ``part`` 也一样。
-        out: 一个尚不存在的文件夹。全部写完后它才会出现。
+        out: 输出目录，不能是已有目录；所有文件写入成功后才会生成。
 posenc.hf.measure:
   english: "44200d0c"
   text: |
-    测量语言模型在各个位置上的损失，以及它能否找回藏在长文本里的密码。
+    测量语言模型在各个位置上的损失，以及它能否检索出藏在长文本里的密码。
 
     Args:
         model: 因果语言模型或掩码语言模型。在它所在的设备上运行，结束后保持原样。
@@ -1026,7 +1026,7 @@ posenc.hf.Measurement.plot:
 posenc.hf.Measurement.to_dict:
   english: "d7ee65b2"
   text: |
-    以严格的 JSON 值返回全部内容，非有限的损失记为 None。
+    以字典形式返回全部内容，可直接序列化为标准 JSON；损失为 NaN 或 inf 时记为 None。
 posenc.hf.Measurement.from_dict:
   english: "54cf9828"
   text: |

@@ -15,7 +15,7 @@ UNBROKEN = re.compile(r"[（“]*(?:[^\s\u2e80-\uffef]{1,60}|\S)[，。、：；
 class Line:
     depth: int
     text: str
-    link: bool = False
+    link: str = ""  # an address, which follows the text
     bold: bool = True  # at depth 0
 
 
@@ -28,7 +28,8 @@ def html(lines: list[Line]) -> str:
     for line in lines:
         text = escape(printable(line.text))
         if line.link:
-            text = f'<a href="{text}">{text}</a>'
+            address = escape(printable(line.link))
+            text += f'<a href="{address}">{address}</a>'
         elif line.depth == 0 and line.bold:
             text = f"<strong>{text}</strong>"
         rows.append(f'<div style="margin-left:{1.2 * line.depth:g}em">{text}</div>')
@@ -48,7 +49,7 @@ def width(text: str) -> int:
 
 def _wrapped(line: Line) -> Iterator[str]:
     row, text = INDENT * line.depth, printable(line.text)
-    for word in [text] if line.link else UNBROKEN.findall(text):
+    for word in [text + printable(line.link)] if line.link else UNBROKEN.findall(text):
         if row.strip() and width(row + word.rstrip()) > COLUMNS:
             yield row.rstrip()
             row = INDENT * (line.depth + 1)

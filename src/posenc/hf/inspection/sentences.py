@@ -76,7 +76,7 @@ class Writer:
         scaling = words.SCALINGS.get(type(scheme.settings.get("scaling")).__name__, "")
         for topic in (grid if grid in words.SECTIONS else kind, scaling):
             if address := link(topic, self.language):
-                yield Line(2, address, link=True)
+                yield Line(2, self.say("see"), link=address)
 
     def placed(self, name: str, layers: tuple[int, ...] | None, part: Part) -> str:
         if not layers:

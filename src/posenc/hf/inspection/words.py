@@ -70,7 +70,7 @@ UNITS = {
 SETTINGS = {
     "base": ("base {}", "底数 {}"),
     "layout": ("{} layout", "{} 布局"),
-    "share": ("{} of each head rotated", "每个头旋转 {}"),
+    "share": ("{} of each head rotated", "每个头 {} 的维度参与旋转"),
     "sections": ("time, height and width get {} pairs", "时间、高、宽各占 {} 组分量"),
     "scaling": ("{} scaling", "缩放方式 {}"),
     "window": ("window of {}", "滑动窗口 {}"),
@@ -124,7 +124,7 @@ PAST_TRAINING = {
     "resized": ("No error: the table is resized to fit.", "不报错：位置嵌入表会缩放到相应大小。"),
     "learned": (
         "It runs up to the hard limit, on rows that may have had little training.",
-        "在硬上限以内仍能运行，但用到的那些行可能训练不足。",
+        "不超过硬上限就仍能运行，但超出部分的位置嵌入可能没有得到充分训练。",
     ),
     "rotary": (
         "No error, but RoPE meets unseen angles, and without scaling quality usually collapses.",
@@ -151,6 +151,7 @@ PHRASES = {
     "in some": ("{}, in layers {}", "{}，第 {} 层"),
     "because": ("{}: {}", "{}：{}"),
     "tower": ("{} ({})", "{}（{}）"),
+    "see": ("In the book: ", "参见本书："),
     "comma": (", ", "，"),
     "list comma": (", ", "、"),
     "window": ("Sliding window of {}", "滑动窗口 {}"),
@@ -165,7 +166,7 @@ PHRASES = {
     "none": ("none", "无"),
     "unknown": ("unknown", "未知"),
     "error": ("An error.", "报错。"),
-    "exact": (" Much shorter inputs fail too.", "输入太短也会报错。"),
+    "exact": (" Much smaller inputs fail too.", "输入明显更小时也会报错。"),
     "cropped": (" What does not fill a patch is dropped.", "凑不满一块的部分会直接丢弃。"),
     "interpolates": (
         " With interpolate_pos_encoding=True, other sizes run.",

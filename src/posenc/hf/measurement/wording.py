@@ -4,7 +4,7 @@ from posenc import validate
 
 LANGUAGES = ("en", "zh")
 WORDING = {
-    "trained": ("Trained length: {}. Hard limit: {}.", "训练长度：{}。长度上限：{}。"),
+    "trained": ("Trained length: {}. Hard limit: {}.", "训练长度：{}。硬上限：{}。"),
     "unknown": ("unknown", "未知"),
     "no limit": ("none known", "未发现"),
     "text": ("Text: {}", "文本：{}"),
@@ -58,16 +58,16 @@ WORDING = {
     "recall": ("passkeys recalled", "密码检索的答对次数"),
     "controls": (
         "Controls at {length:,} tokens: {short}/{of} with the key, {absent}/{of} without it.",
-        "对照（{length:,} 个词元）：有密码时答对 {short}/{of}，没有密码时答对 {absent}/{of}。",
+        "短文本对照（{length:,} 个词元）：含密码时答对 {short}/{of}，不含时答对 {absent}/{of}。",
     ),
     "too hard": (
         "CONTROL FAILED: the model misses the key even in a short prompt, so a miss in a long one "
         "says nothing about length.",
-        "对照未通过：提示词很短时模型也找不回密码，所以长文本上答错，不能归咎于长度。",
+        "对照未通过：提示词很短时模型也检索不出密码，所以长文本上答错，不能归咎于长度。",
     ),
     "leaks": (
         "CONTROL FAILED: the model gave a key that was not in the prompt, so a hit proves nothing.",
-        "对照未通过：提示词里没有密码，模型也答对了，所以答对不代表它找回了密码。",
+        "对照未通过：提示词里没有密码，模型也答对了，所以答对不代表它检索出了密码。",
     ),
     "failed": ("{} (control failed)", "{}（对照未通过）"),
     "no room": ("Too short to hold a key: {}.", "以下长度放不下密码：{}。"),
