@@ -12,13 +12,13 @@ from typing import Any
 
 import transformers
 
+from posenc.encodings.rotary.config_family import LAYERS
 from posenc.encodings.rotary.config_settings import BASE
 from posenc.encodings.rotary.families import TABLE, Family, Wrapper
 from survey import rotary_configs as configs
 from survey import rotary_setups, tiny
 from survey import rotary_trials as trials
 from survey.rotary_changes import with_scalings, with_switches
-from survey.rotary_configs import LAYERS
 from survey.rotary_fit import WINDOW_KEYS, fit
 from survey.rotary_trials import REFUSED, Trial
 from survey.rotary_wrappers import wrapper

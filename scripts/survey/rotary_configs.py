@@ -12,13 +12,13 @@ from typing import Any
 
 import transformers
 
+from posenc.encodings.rotary.config_family import LAYERS
 from posenc.encodings.rotary.config_settings import BASE, SHARE
 from posenc.encodings.rotary.config_values import LONGEST, TRAINED
 from posenc.encodings.rotary.families import ALL, Pattern
 from survey import rotary_setups, tiny
 from survey.tiny import Keys
 
-LAYERS = "num_hidden_layers"
 SIZES = ("hidden_size", "num_attention_heads", LAYERS, "head_dim", LONGEST, TRAINED)
 # Keys that might bear on position.
 SUSPECT = re.compile(r"rope|rotary|pos|window|layer|att|head_d|local|global|chunk|block|interval")

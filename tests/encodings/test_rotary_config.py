@@ -190,6 +190,8 @@ SETTINGS = [
     small("mixtral", head_dim=None),
     small("gpt_neox", rotary_pct=0.5, rotary_emb_base=300, rope_scaling=YARN),
     small("gpt_neox", rotary_pct=1, partial_rotary_factor=1, rotary_emb_base=99, rope_theta=99),
+    small("gpt_neox", head_dim=16),
+    small("qwen2_vl_text", use_sliding_window=True, layer_types=["sliding_attention"]),
     small("gptj", rotary_dim=8, rotary=True),
     small("falcon", alibi=False, new_decoder_architecture=True, num_kv_heads=1),
     small("phi3", **{TRAINED: 16}, rope_scaling={"type": "su", **LISTS}),
@@ -388,6 +390,11 @@ def test_layers_that_differ_need_a_layer(name):
     for layer, message in [(None, "pass layer="), (-1, "at least 0"), (6, "must be below")]:
         with pytest.raises(ValueError, match=message):
             Rotary.from_config(small(name), layer=layer)
+
+
+def test_a_few_keys_copied_from_a_deeper_model_will_do():
+    keys = {"model_type": "gemma3_text", "rope_theta": 300}  # the family's default has 26 layers
+    assert [Rotary.from_config(keys, layer=i).base for i in (58, 59)] == [10_000, 300]
 
 
 def test_a_base_wiped_by_assignment_is_not_replaced_by_the_default():

@@ -102,8 +102,9 @@ def explained(source: Source) -> Iterator[None]:
                 f"{source} is not in the cache, and HF_HUB_OFFLINE is set"
             ) from None
         if because(errors.LocalEntryNotFoundError, errors.HTTPError, ConnectionError):
+            reason = str(causes[-1]).split(" for url")[0]
             raise ConnectionError(
-                f"could not get {source} from {endpoint} ({causes[-1]!s:.100}). Set HF_ENDPOINT "
+                f"could not get {source} from {endpoint} ({reason:.100}). Set HF_ENDPOINT "
                 "to a mirror that you can reach, or give a local folder"
             ) from None
         raise

@@ -14,7 +14,7 @@ Recipe = tuple[str, dict[str, Any]]  # the kind of RoPE, as `rope.KINDS` names i
 
 
 def read_config(config: Any, layer: int | None = None) -> Recipe:
-    model = language_model(config)
+    model = language_model(config, layer)
     first, *others = (recipe(model, one) for one in chosen_layers(model, layer))
     if any(other != first for other in others):
         raise ValueError(
@@ -27,7 +27,7 @@ def chosen_layers(model: Model, layer: int | None) -> set[Layer]:
     """That layer, or all the layers that have attention. They must rotate."""
     layers = layers_of(model)
     if layer is not None:
-        if validate.whole("layer", layer, least=0) >= len(layers):
+        if layer >= len(layers):
             raise ValueError(f"layer must be below the model's {len(layers)} layers, got {layer}")
         if layers[layer].role != "rotary":
             raise ValueError(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
+from posenc import validate
 from posenc.encodings.rotary.config_values import TRAINED, Config, agreed, as_mapping, load
 from posenc.encodings.rotary.families import FAMILIES, UNREAD, WRAPPERS, Family
 
@@ -16,6 +17,7 @@ SHIPPED = {
 }
 COMMON_KEYS = {"rope_parameters", "rope_scaling", "rope_theta", "rotary_emb_base"}
 COMMON_KEYS |= {"partial_rotary_factor", "rotary_pct"}
+LAYERS = "num_hidden_layers"
 BY_HAND = "build the encoding yourself, as in Rotary(64, layout='halves', base=10_000)"
 
 
@@ -25,9 +27,13 @@ class Model(NamedTuple):
     config: Config  # in the usual spellings, and with the family's defaults
 
 
-def language_model(config: Any) -> Model:
+def language_model(config: Any, layer: int | None = None) -> Model:
     name, config = unwrapped(load(config))
-    return in_family(name, FAMILIES[name], config)
+    family = FAMILIES[name]
+    if layer is not None:  # a few keys copied from a config may leave out how deep the model is
+        depth = max(family.defaults[LAYERS], validate.whole("layer", layer, least=0) + 1)
+        family = replace(family, defaults={**family.defaults, LAYERS: depth})
+    return in_family(name, family, config)
 
 
 def in_family(name: str, family: Family, given: Config) -> Model:
@@ -122,6 +128,8 @@ def _switched(family: Family, name: str, given: Config) -> Family:
             if facts is None or any(changed.get(fact, new) != new for fact, new in facts.items()):
                 unknown.append(key)
             changed |= facts or {}
+    if "head_dim" in fixed and _repeats_the_usual_width(config):
+        del fixed["head_dim"]
     unknown += differing(config, fixed)
     if unknown:
         key = unknown[0]
@@ -131,6 +139,11 @@ def _switched(family: Family, name: str, given: Config) -> Family:
             f"the rotation. Set {key} to {checked!r} to read the rest, or {BY_HAND}"
         )
     return replace(family, **changed) if changed else family
+
+
+def _repeats_the_usual_width(config: Config) -> bool:
+    width, heads, hidden = map(config.get, ("head_dim", "num_attention_heads", "hidden_size"))
+    return type(width) is int and type(heads) is int and width * heads == hidden
 
 
 def differing(config: Config, checked: Config) -> list[str]:

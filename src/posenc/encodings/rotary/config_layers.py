@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from posenc import validate
-from posenc.encodings.rotary.config_family import Model, differing, language_model
+from posenc.encodings.rotary.config_family import LAYERS, Model, differing, language_model
 from posenc.encodings.rotary.config_values import Config, as_mapping, size
 from posenc.encodings.rotary.families import ALL, Pattern
 
@@ -26,7 +26,7 @@ def read_layers(config: Any) -> list[Layer]:
 
 def layers_of(model: Model) -> list[Layer]:
     name, family, config = model
-    count = size("num_hidden_layers", config.get("num_hidden_layers"))
+    count = size(LAYERS, config.get(LAYERS))
     if count > MOST_LAYERS:
         raise ValueError(f"num_hidden_layers must be at most {MOST_LAYERS:,}, got {count:,}")
     nested, unsure = ALL not in family.ropes, bool(differing(config, family.fixed_for_windows))
@@ -52,6 +52,8 @@ def layers_of(model: Model) -> list[Layer]:
     layers = []
     for index, (mark, kind) in enumerate(zip(marks, kinds, strict=True)):
         role = family.roles.get(mark if isinstance(mark, str) else str(int(bool(mark))))
+        if alike and mark in ("full_attention", "sliding_attention"):
+            role = "rotary"
         if role is None or (nested and role == "rotary" and kind not in family.ropes):
             raise ValueError(
                 f"{family.role_key or KINDS_KEY} of {name!r} must list one of "

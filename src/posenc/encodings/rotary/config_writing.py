@@ -31,7 +31,7 @@ def write_config(wanted: Recipe, given: Any, layer: int | None) -> Any:
     """A copy of the config `given`, which has been read back to see that it says what is wanted."""
     wanted = _without_ntk(wanted)
     source = _plainest(wanted) if given is None else load(given)
-    model = language_model(source)
+    model = language_model(source, layer)
     changes = _changes(model, chosen_layers(model, layer), wanted[1])
     config = _changed(source, model, changes)
     if (found := read_config(config, layer)) != wanted:
@@ -61,7 +61,7 @@ def _changed(source: Config, model: Model, changes: Keys) -> Keys:
 
 def _old_spellings(model: Model, changes: Keys) -> Keys:
     older = {**changes, "rope_scaling": None}
-    ropes = older.pop("rope_parameters")
+    ropes: Any = older.pop("rope_parameters")
     for kind, old_keys in model.family.old_keys.items():
         rope = dict((ropes if kind == ALL else ropes.get(kind)) or {})
         older |= {key: rope[setting] for key, setting in old_keys.items() if setting in rope}

@@ -16,7 +16,7 @@ SPELLINGS = {
     "base": r"theta|rotary_emb_base|base_freq",
     "share": r"partial_rotary|rotary_pct|rotary_dim|rope_head_dim",
     "scaling": r"^(rope_)?type$",
-    "window": r"window",
+    "window": r"window|local_attention",
     "chunk": r"chunk_size$",
 }
 
