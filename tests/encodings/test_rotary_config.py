@@ -342,6 +342,8 @@ REFUSED = [
     ({"model_type": "gemma3", "text_config": small()}, "around model_type 'llama'"),
     ({"model_type": "gemma3", "text_config": small("gemma3_text"), "rope_theta": 9}, "outside"),
     (small(num_attention_heads=None), "must give num_attention_heads"),
+    (small(head_dim=10**10), "at most 65,536"),
+    (small(per_layer_config={"first": {}}), "keyed by layer numbers"),
     (small(num_hidden_layers=10**12), "at most 10,000"),
     (small("falcon", alibi=True), "alibi"),
     (small(auto_map={"AutoModel": "modeling_mine.Model"}), "auto_map.*modeling_mine"),

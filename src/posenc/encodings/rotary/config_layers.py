@@ -8,7 +8,7 @@ from posenc.encodings.rotary.config_family import LAYERS, Model, differing, lang
 from posenc.encodings.rotary.config_values import Config, as_mapping, size
 from posenc.encodings.rotary.families import ALL, Pattern
 
-KINDS_KEY, MOST_LAYERS = "layer_types", 10_000
+KINDS_KEY, MOST_LAYERS, WIDEST_HEAD = "layer_types", 10_000, 65_536
 
 
 class Layer(NamedTuple):
@@ -63,6 +63,7 @@ def layers_of(model: Model) -> list[Layer]:
         if kind in family.wide and "per_layer_config" not in config:
             here["head_dim"] = config[family.wide[kind]]
         window = "unknown" if unsure else _window(model, here, kind)
+        chunk_key = family.chunks.get(kind, "")
         layers.append(
             Layer(
                 role,
@@ -70,7 +71,7 @@ def layers_of(model: Model) -> list[Layer]:
                 _head_dim(model, here),
                 bases[index] if bases else None,
                 None if role == "no attention" else window,
-                config.get(family.chunks.get(kind, "")),
+                None if config.get(chunk_key) is None else size(chunk_key, config[chunk_key]),
             )
         )
     return layers
@@ -98,11 +99,13 @@ def _marks(model: Model, key: str | None, count: int) -> Sequence[Any] | None:
         if usual is None or config[other] != Pattern(**usual).marks(count):
             return None
     period = config.get(pattern.period_key or "")
-    return pattern.marks(count, period and validate.whole(str(pattern.period_key), period))
+    return pattern.marks(count, None if period is None else size(str(pattern.period_key), period))
 
 
 def _own_settings(model: Model) -> dict[int, Config]:
     listed = as_mapping("per_layer_config", model.config.get("per_layer_config") or {})
+    if not all(str(layer).isdecimal() for layer in listed):
+        raise ValueError(f"per_layer_config must be keyed by layer numbers, got {[*listed]!r:.60}")
     own = {int(layer): as_mapping("per_layer_config", keys) for layer, keys in listed.items()}
     read = {"num_key_value_heads", *(["head_dim"] if model.family.wide else [])}
     if unread := {key for keys in own.values() for key in keys} - read:
@@ -116,9 +119,13 @@ def _own_settings(model: Model) -> dict[int, Config]:
 def _head_dim(model: Model, config: Config) -> int:
     keys = model.family.head_keys
     if keys and all(config.get(key) is not None for key in keys):
-        return sum(validate.whole(key, config[key], least=0) for key in keys)
-    width = model.family.stretch * size("hidden_size", config.get("hidden_size"))
-    return width // size("num_attention_heads", config.get("num_attention_heads"))
+        width = sum(validate.whole(key, config[key], least=0) for key in keys)
+    else:
+        width = model.family.stretch * size("hidden_size", config.get("hidden_size"))
+        width //= size("num_attention_heads", config.get("num_attention_heads"))
+    if width > WIDEST_HEAD:
+        raise ValueError(f"a head must be at most {WIDEST_HEAD:,} wide, got {width:,}")
+    return width
 
 
 def _window(model: Model, config: Config, kind: str) -> int | str | None:

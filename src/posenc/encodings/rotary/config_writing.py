@@ -11,7 +11,7 @@ from posenc.encodings.rotary.config_family import COMMON_KEYS, Model, language_m
 from posenc.encodings.rotary.config_layers import KINDS_KEY, Layer, layers_of
 from posenc.encodings.rotary.config_scaling import MULTIMODAL, QUERY_SCALE
 from posenc.encodings.rotary.config_settings import BASE, SHARE, rope_settings
-from posenc.encodings.rotary.config_values import LONGEST, TRAINED, Config, load
+from posenc.encodings.rotary.config_values import LONGEST, TRAINED, Config, load, size
 from posenc.encodings.rotary.families import ALL, FAMILIES, WRAPPERS
 
 Keys = dict[str, Any]
@@ -121,7 +121,8 @@ def _changes(model: Model, chosen: set[Layer], arguments: Keys) -> Keys:
     if new["rope_type"] == "dynamic":
         changes[LONGEST] = new.pop(TRAINED)
     elif TRAINED in new:
-        changes[LONGEST] = max(round(new["factor"] * new[TRAINED]), config.get(LONGEST) or 0)
+        longest = size(LONGEST, config.get(LONGEST) or 1)
+        changes[LONGEST] = max(round(new["factor"] * new[TRAINED]), longest)
         if TRAINED in config:  # Phi-3 keeps it at the top as well
             changes[TRAINED] = new[TRAINED]
 
