@@ -1,6 +1,7 @@
-"""The API reference in Chinese: each docstring's twin comes from chapters/zh/api.yml."""
+"""The API reference. Each docstring's Chinese twin comes from chapters/zh/api.yml."""
 
 import hashlib
+import re
 from functools import cache
 from typing import Any
 
@@ -35,5 +36,13 @@ def use_twin(
         logger.warning(f'{name} has changed: update it in {TWINS.name}, with english: "{digest}"')
 
 
+def use_colons(app: Sphinx, page: str, _template: str, context: dict[str, Any], _: Any) -> None:
+    """Sphinx puts two hyphens after an argument's name, for smart quotes to join; ours are off."""
+    if page == "api":
+        colon = "：" if language(app) == "zh" else ": "
+        context["body"] = re.sub(r"(?<=[>)]) -- ", colon, context["body"])
+
+
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-process-docstring", use_twin, priority=400)  # before napoleon
+    app.connect("html-page-context", use_colons)

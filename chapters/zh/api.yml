@@ -360,11 +360,11 @@ posenc.Rotary:
         base: 即 Hugging Face 配置中的 ``rope_theta``。
         scaling: 文本比训练时更长时所用的 ``Scaling``，或者 None。
 posenc.Rotary.from_config:
-  english: "39da497b"
+  english: "e051222d"
   text: |
     返回某个 Hugging Face 模型的位置编码；做不到时抛出错误，并说明该怎么办。
 
-    使用 RoPE 的文本模型系列几乎都能读取，详见 ``docs/configs.md``。分数的缩放系数和滑动窗口不属于位置编码，请传给 ``attention``。
+    使用 RoPE 的文本模型系列几乎都能读取，名单见模型图鉴。分数的缩放系数和滑动窗口不属于位置编码，请传给 ``attention``。
 
     Args:
         config: 配置对象、对应的字典，或者 ``config.json`` 及其所在文件夹的路径。布局和各项默认值由其中的 ``model_type`` 决定。

@@ -103,6 +103,7 @@ def test_every_paper_is_in_the_references(language):
 def test_the_reference_covers_the_public_names(site):
     for folder in ("", "zh/"):
         assert {f"posenc.{name}" for name in posenc.__all__} <= anchors(site / folder / "api.html")
+        assert not re.findall(r" -- |docs/", soup(site / folder / "api.html").article.text)
 
 
 @pytest.mark.parametrize("folder", ["", "zh/"])

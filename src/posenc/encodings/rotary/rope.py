@@ -87,7 +87,7 @@ class Rotary(QueryKeyEncoding):
     def from_config(config: Any, *, layer: int | None = None) -> "Rotary":
         """Return the encoding of a Hugging Face model, or raise an error that says what to do.
 
-        It reads nearly every text family that uses RoPE; see ``docs/configs.md``. The scale of the
+        It reads nearly every text family that uses RoPE; the atlas lists them. The scale of the
         scores and any sliding window are not part of the encoding: pass them to ``attention``.
 
         Args:
