@@ -47,7 +47,6 @@ sphinx:
     html_use_index: false
     html_domain_indices: false
     html_math_renderer: katex
-    html_search_language: bilingual
     html_context:
       default_mode: auto
     html_theme_options:

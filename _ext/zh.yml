@@ -47,6 +47,15 @@ Exercise {number}: 练习 {number}
 Try each one before you open its hint. In the exercises' notebook, `exercises.check` runs your function and tells you what is wrong with it.: 每道题都先自己试一试，再看提示。在练习笔记本里，`exercises.check` 会运行你写的函数，并指出错在哪里。
 Run the first cell, then take the exercises in any order. Where there is a check, write your function in torch or NumPy, run its cell, then run the check below it.: 先运行第一个单元格，之后各题不分先后。带检查的题目可以用 torch 或 NumPy 作答：写好函数，运行它所在的单元格，再运行下面的检查。
 
+# Search
+Search: 搜索
+Search needs JavaScript.: 搜索需要启用 JavaScript。
+Loading the index…: 正在加载索引……
+"Sections found: {}": 找到 {} 节
+No section has all of these words. Try fewer.: 没有哪一节同时包含这些词，试试少用几个。
+Nothing in the book matches “{}”.: 书中没有找到“{}”。
+The index did not load. Check the connection, then reload the page.: 索引加载失败，请检查网络后刷新页面。
+
 # Slides
 Slides: 幻灯片
 Predict: 预测

@@ -1,26 +1,44 @@
-"""Search for text with no spaces in it: index each Chinese character and each neighbouring pair."""
+"""Replace Sphinx's search, which finds pages, with one that finds sections: see static/search."""
 
-import re
+import json
+from collections.abc import Iterator
+from typing import Any
 
 from sphinx.application import Sphinx
-from sphinx.search.en import SearchEnglish
+from sphinx.builders.html import StandaloneHTMLBuilder
 
-HAN = "\u4e00-\u9fff"
+from posenc_book.sections import sections
+from posenc_book.synonyms import synonyms
 
 
-class Bilingual(SearchEnglish):
-    lang = "bilingual"
-    # A query is cut into pairs, all of which a page must hold; a lone character stands for itself.
-    js_splitter_code = r"""
-    var splitQuery = (query) =>
-      (query.match(/[HAN]+|(?:(?![HAN])[\p{L}\p{N}_])+/gu) || []).flatMap((word) =>
-        /^[HAN]{2}/.test(word) ? [...word.slice(1)].map((next, i) => word[i] + next) : word);
-    """.replace("HAN", HAN)
+def turn_off_sphinxs(app: Sphinx) -> None:
+    if isinstance(app.builder, StandaloneHTMLBuilder):
+        app.builder.search = False
 
-    def split(self, input: str) -> list[str]:
-        pairs = re.findall(f"(?=([{HAN}]{{2}}))", input)
-        return re.findall(f"[{HAN}]|[^\\W{HAN}]+", input) + pairs
+
+def drop_highlighter(_app: Sphinx, _page: str, _name: str, context: dict[str, Any], _: Any) -> None:
+    scripts = context["script_files"]
+    scripts[:] = [script for script in scripts if "sphinx_highlight" not in str(script.filename)]
+
+
+def add_page(_app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
+    yield "search", {}, "search.html"
+
+
+def write_index(app: Sphinx, error: Exception | None) -> None:
+    """The index is a script because a page opened from a folder may not fetch data."""
+    if error is not None or app.builder.name != "html":
+        return
+    pages = [app.outdir / f"{name}.html" for name in sorted(app.env.found_docs)]
+    index = {"sections": [s for page in pages for s in sections(page)], "synonyms": synonyms()}
+    script = f"const SEARCH_INDEX = {json.dumps(index, ensure_ascii=False)};\n"
+    (app.outdir / "searchindex.js").write_text(script, encoding="utf-8")
 
 
 def setup(app: Sphinx) -> None:
-    app.add_search_language(Bilingual)
+    app.connect("builder-inited", turn_off_sphinxs)
+    app.connect("html-page-context", drop_highlighter)
+    app.connect("html-collect-pages", add_page)
+    app.connect("build-finished", write_index)
+    app.add_css_file("search/search.css", priority=900)
+    app.add_js_file("search/arrive.js", loading_method="defer")

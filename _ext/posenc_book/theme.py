@@ -18,4 +18,3 @@ def setup(app: Sphinx) -> None:
     app.add_js_file("explorer.js", loading_method="defer")
     app.add_js_file("atlas.js", loading_method="defer")
     app.add_js_file("book.js", loading_method="defer")
-    app.add_js_file("search.js", loading_method="defer")

@@ -136,7 +136,7 @@ def test_the_offline_site_works_from_its_folder(browser, offline):
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
 
     page.goto(f"{(offline / 'zh' / 'search.html').as_uri()}?q=混叠")
-    page.locator("ul.search a", has_text="正弦位置编码").first.click()
+    page.locator(".posenc-search li", has_text="正弦位置编码").locator("a").first.click()
     page.wait_for_load_state()
     explorer = page.locator(".posenc-explorer").first
     before = explorer.locator("img").get_attribute("src")

@@ -2,7 +2,6 @@
 
 import gzip
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -60,35 +59,6 @@ def test_page_on_a_phone(phone, address, site, folder, name):
         expect(picture).to_have_attribute("src", before)
 
 
-def search(page, address, query):
-    page.goto(f"{address}search.html?q={quote(query)}")
-    page.wait_for_function("document.querySelector('.search-summary').innerText.trim().length > 0")
-    links = page.eval_on_selector_all("ul.search a", "all => all.map(a => a.pathname)")
-    return {Path(link).stem for link in links}
-
-
-@pytest.mark.parametrize("query", ["位置编码", "相对位置", "混叠", "针", "旋转位置编码", "Whisper"])
-def test_chinese_search_finds_every_page_with_the_word(phone, address, query):
-    holding = {n for n in NAMES if query in (CHAPTERS / "zh" / f"{n}.md").read_text("utf-8")}
-    assert holding
-    assert holding <= search(phone, f"{address}zh/", query)
-
-
-def test_search_is_selective_and_each_language_has_its_own(phone, address):
-    assert search(phone, f"{address}zh/", "位置蝴蝶") == set()
-    assert search(phone, f"{address}zh/", "leisurely") == set()
-    assert search(phone, address, "leisurely wavelengths") == {"sinusoidal"}
-
-
-def test_search_puts_the_best_chapter_first_and_quotes_the_words(phone, address):
-    search(phone, f"{address}zh/", "相对位置")
-    first = phone.locator("ul.search li").first
-    expect(first.locator("a")).to_contain_text("Shaw")
-    expect(first.locator("p.context")).to_contain_text("相对位置")
-    icon, field = (phone.locator(f"main form.bd-search {e}").bounding_box() for e in ("i", "input"))
-    assert icon["x"] + icon["width"] <= field["x"]
-
-
 def test_switching_language_keeps_the_section(phone, address):
     phone.goto(f"{address}sinusoidal.html#sinusoidal-aliasing")
     phone.get_by_role("link", name="中文").press("Enter")
@@ -108,14 +78,7 @@ def test_menu_search_and_folded_code_work_by_keyboard(phone, address):
     phone.keyboard.press("Control+k")
     phone.keyboard.insert_text("混叠")
     phone.keyboard.press("Enter")
-    expect(phone.locator("ul.search a", has_text="正弦位置编码").first).to_be_visible()
-
-
-@pytest.mark.parametrize("width", [360, 800, 970, 1280])
-def test_one_search_box_at_any_width(phone, address, width):
-    phone.set_viewport_size({"width": width, "height": 800})
-    phone.goto(f"{address}sinusoidal.html")
-    expect(phone.locator(".search-button__button:visible")).to_have_count(1)
+    expect(phone.locator(".posenc-search li", has_text="正弦位置编码").first).to_be_visible()
 
 
 @pytest.mark.parametrize("folder", ["", "zh/"])

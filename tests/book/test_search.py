@@ -1,0 +1,126 @@
+"""Search, as a reader uses it."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+QUERIES = yaml.safe_load(Path(__file__).with_name("search_queries.yml").read_text("utf-8"))
+FOLDERS = {"en": "", "zh": "zh/"}
+PHONE = {"width": 390, "height": 740}
+
+
+@pytest.fixture(scope="module")
+def context(browser):
+    return browser.new_context()
+
+
+@pytest.fixture
+def page(context, address):
+    """A page that fails the test on a script's error or a request to another host."""
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda r: r.url.startswith((address, "file:")) or faults.append(r.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def search(page, query):
+    """Type on the search page, and return where the results lead."""
+    page.locator("main").get_by_role("searchbox").fill(query)
+    links = page.eval_on_selector_all("main ol a", "all => all.map(a => a.href)")
+    return [f"{Path(url.path).stem}#{url.fragment}" for url in map(urlsplit, links)]
+
+
+def names(sections, result):
+    """What search_queries.yml may call a result: its label or an outer one, or else its page."""
+    page = result.partition("#")[0]
+    on_page = {s["url"].partition("#")[2]: s for s in sections if s["url"].startswith(f"{page}.")}
+    section = on_page[result.partition("#")[2]]
+    if not section["parents"]:
+        return {page}
+    return {a for a, s in on_page.items() if s is section or s["title"] in section["parents"]}
+
+
+@pytest.mark.parametrize("language", FOLDERS)
+def test_a_section_that_answers_is_in_the_first_three(page, address, language):
+    page.goto(f"{address}{FOLDERS[language]}search.html")
+    sections, missed = page.evaluate("SEARCH_INDEX.sections"), {}
+    for query, answers in QUERIES[language].items():
+        first = search(page, query)[:3]
+        if not any(names(sections, result) & set(answers) for result in first):
+            missed[query] = first
+    assert missed == {}
+
+
+def test_every_word_counts_and_the_query_is_only_text(page, address):
+    page.goto(f"{address}zh/search.html?q={quote('RoPE 蝴蝶')}")
+    expect(page.get_by_role("status")).to_have_text("书中没有找到“蝴蝶”。")
+    expect(page.locator("main li")).to_have_count(0)
+    assert search(page, "混叠")
+    assert search(page, "混叠 JupyterHub") == []
+    expect(page.get_by_role("status")).to_contain_text("同时包含")
+    assert search(page, "aliasing")[0] == search(page, "混叠")[0]
+    assert search(page, "leisurely") == []  # only the English edition has it
+    for query in ["<img src=x onerror=zzz()>", "(\\[*", "__proto__ constructor zzz"]:
+        assert search(page, query) == []
+        expect(page.locator("main img")).to_have_count(0)
+
+
+def test_what_is_folded_is_left_out(page, address, site):
+    page.goto(f"{address}search.html")
+    assert search(page, "leisurely wavelengths") == ["sinusoidal#sinusoidal-wavelengths"]
+    for name, words in FOLDED.items():
+        assert words in (site / f"{name}.html").read_text(encoding="utf-8")
+        assert not [result for result in search(page, words) if result.startswith(f"{name}#")]
+
+
+@pytest.mark.parametrize(
+    ("folder", "query", "word"),
+    [("zh/", "什么是困惑度", "困惑度"), ("", "qwen3", "qwen3"), ("", "ReRoPE", "ReRoPE")],
+)
+def test_from_a_folder_a_result_leads_to_the_passage_it_quotes(page, site, folder, query, word):
+    page.set_viewport_size(PHONE)
+    page.goto(f"{(site / folder / 'search.html').as_uri()}?q={quote(query)}")
+    first = page.locator("main li").first
+    expect(first.locator("p mark").first).to_have_text(word)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    quoted = first.locator("p").inner_text().strip("…")[:12]
+    first.get_by_role("link").click()
+    page.wait_for_load_state()
+    passage = page.locator("article :is(p, dt, b):has(mark)", has_text=quoted).first
+    expect(passage.locator("mark").first).to_be_in_viewport()
+
+
+def test_a_glossary_link_leads_to_the_section(page, address):
+    page.goto(f"{address}zh/glossary.html")
+    page.get_by_role("link", name="部分旋转").click()
+    expect(page.locator("article mark", has_text="部分旋转").first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("width", [390, 970, 1280])
+def test_one_search_button_stays_in_view_and_nothing_loads_before_it(page, address, width):
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{address}atlas.html#atlas-timeline")
+    button = page.get_by_role("button", name="Search")
+    expect(page.locator("#atlas-timeline + h2")).to_be_in_viewport()
+    expect(button).to_be_in_viewport()
+    heavy = re.compile("searchindex|searchtools|language_data|sphinx_highlight|minisearch")
+    assert not list(filter(heavy.search, fetched))
+    button.click()
+    page.keyboard.insert_text("aliasing")
+    page.keyboard.press("Enter")
+    expect(page.locator("main li").first).to_contain_text("a picture that lies")
+    assert list(filter(heavy.search, fetched))
+
+
+def test_a_cut_network_is_reported(page, address):
+    page.route("**/searchindex.js", lambda route: route.abort())
+    page.goto(f"{address}search.html?q=rope")
+    expect(page.get_by_role("status")).to_contain_text("did not load")
