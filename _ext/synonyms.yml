@@ -1,6 +1,6 @@
 # Terms that search takes to mean the same, beyond the glossary's pairs of English and Chinese.
 # To add to a pair, repeat one of its terms. Case, plurals and hyphens do not matter.
-- [positional encoding, positional embedding, position code, 位置嵌入]
+- [positional encoding, positional embedding, code, 位置嵌入]
 - [absolute position, 绝对位置]
 - [relative position, offset, 偏移量, relative distance, 相对距离]
 - [RoPE, rotary, rotary embedding, rotary positional encoding, 旋转编码]
@@ -16,7 +16,7 @@
 - [trained length, context window, context length, 上下文长度, 上下文窗口]
 - [long text, long context, 长文本, 长上下文]
 - [extrapolation, length extrapolation, train short test long, 长度外推]
-- [interpolation, 内插]
+- [interpolation, resizing, 内插]
 - [scaling by turns, NTK-by-parts, 分段插值]
 - [amplitude, temperature, attention temperature, attention_factor, 温度系数, 注意力缩放因子]
 - [class token, CLS token, CLS 词元]
@@ -24,3 +24,8 @@
 - [permutation invariant, 置换不变]
 - [dot product, inner product, 点积, 内积]
 - [mask, 掩码]
+- [grid, 2D, two-dimensional, 网格, 二维]
+- [bfloat16, bf16]
+- [float16, fp16]
+- [float32, fp32]
+- [multimodal, M-RoPE, MRoPE, text and pictures, 多模态, 文字和图像]

@@ -52,6 +52,8 @@ Search: 搜索
 Search needs JavaScript.: 搜索需要启用 JavaScript。
 Loading the index…: 正在加载索引……
 "Sections found: {}": 找到 {} 节
+The {} best sections: 最相关的 {} 节
+Does not mention “{}”: 未提到“{}”
 No section has all of these words. Try fewer.: 没有哪一节同时包含这些词，试试少用几个。
 Nothing in the book matches “{}”.: 书中没有找到“{}”。
 The index did not load. Check the connection, then reload the page.: 索引加载失败，请检查网络后刷新页面。

@@ -9,10 +9,11 @@ from posenc_course import book
 
 LEFT_OUT = (
     ".headerlink, .posenc-launch, .toctree-wrapper, .katex-html, annotation,"
-    " details.hide, .posenc-hint, .posenc-solution, .posenc-atlas details > div"
+    " details.hide, .posenc-hint, .posenc-solution"
 )
 HEADINGS = ["h1", "h2", "h3", "h4"]
-PROSE = "p, tr, dt, .posenc-atlas b"  # static/search/arrive.js looks for the same, and for code
+# Of the atlas, only the families' names. static/search/arrive.js looks for the same blocks.
+PROSE = "p, tr, dt, .posenc-atlas b"
 
 
 class Section(TypedDict):
@@ -63,7 +64,7 @@ def sections(page: Path) -> list[Section]:
                     url=f"{page.name}#{anchor(part)}",
                     title=name,
                     parents=parents,
-                    bold="; ".join(map(text, part.select("strong"))),
+                    bold="; ".join(map(text, part.select("p strong"))),
                     passages=passages(part),
                 )
             )

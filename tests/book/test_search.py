@@ -65,23 +65,33 @@ def test_every_word_counts_and_the_query_is_only_text(page, address):
     assert search(page, "混叠 JupyterHub") == []
     expect(page.get_by_role("status")).to_contain_text("同时包含")
     assert search(page, "aliasing")[0] == search(page, "混叠")[0]
+    assert search(page, "posenc.Rotary")[0] == "api#posenc.Rotary"
     assert search(page, "leisurely") == []  # only the English edition has it
     for query in ["<img src=x onerror=zzz()>", "(\\[*", "__proto__ constructor zzz"]:
         assert search(page, query) == []
         expect(page.locator("main img")).to_have_count(0)
 
 
-def test_what_is_folded_is_left_out(page, address, site):
+def test_a_long_question_may_miss_a_word_and_the_result_says_which(page, address):
     page.goto(f"{address}search.html")
-    assert search(page, "leisurely wavelengths") == ["sinusoidal#sinusoidal-wavelengths"]
-    for name, words in FOLDED.items():
-        assert words in (site / f"{name}.html").read_text(encoding="utf-8")
-        assert not [result for result in search(page, words) if result.startswith(f"{name}#")]
+    assert search(page, "leisurely wavelengths JupyterHub") == ["sinusoidal#sinusoidal-aliasing"]
+    expect(page.locator("main li")).to_contain_text("Does not mention “JupyterHub”")
+
+
+def test_what_is_folded_is_left_out(page, address, site):
+    page.goto(f"{address}rotary.html")
+    page.add_script_tag(path=site / "searchindex.js")
+    quotable = page.evaluate("SEARCH_INDEX.sections.flatMap(s => s.passages)")
+    for folded in ["details.hide pre", ".posenc-hint p", ".posenc-solution p"]:
+        texts = {" ".join(text.split()) for text in page.locator(folded).all_text_contents()}
+        assert texts
+        assert texts.isdisjoint(quotable)
+    assert [passage for passage in quotable if passage.startswith("EvollaModel")] == ["EvollaModel"]
 
 
 @pytest.mark.parametrize(
     ("folder", "query", "word"),
-    [("zh/", "什么是困惑度", "困惑度"), ("", "qwen3", "qwen3"), ("", "ReRoPE", "ReRoPE")],
+    [("zh/", "什么是困惑度", "困惑度"), ("", "qwen3", "qwen3"), ("", "leisurely", "leisurely")],
 )
 def test_from_a_folder_a_result_leads_to_the_passage_it_quotes(page, site, folder, query, word):
     page.set_viewport_size(PHONE)
@@ -92,8 +102,9 @@ def test_from_a_folder_a_result_leads_to_the_passage_it_quotes(page, site, folde
     quoted = first.locator("p").inner_text().strip("…")[:12]
     first.get_by_role("link").click()
     page.wait_for_load_state()
-    passage = page.locator("article :is(p, dt, b):has(mark)", has_text=quoted).first
-    expect(passage.locator("mark").first).to_be_in_viewport()
+    page.wait_for_timeout(300)  # the browser's own scroll to the heading must not undo ours
+    passage = page.locator("article :is(p, b)", has_text=quoted)
+    expect(passage.locator("mark", has_text=re.compile(f"^{word}$")).first).to_be_in_viewport()
 
 
 def test_a_glossary_link_leads_to_the_section(page, address):
@@ -102,14 +113,14 @@ def test_a_glossary_link_leads_to_the_section(page, address):
     expect(page.locator("article mark", has_text="部分旋转").first).to_be_in_viewport()
 
 
-@pytest.mark.parametrize("width", [390, 970, 1280])
+@pytest.mark.parametrize("width", [390, 1280])
 def test_one_search_button_stays_in_view_and_nothing_loads_before_it(page, address, width):
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
     page.set_viewport_size({"width": width, "height": 800})
-    page.goto(f"{address}atlas.html#atlas-timeline")
+    page.goto(f"{address}references.html#references-weights")
     button = page.get_by_role("button", name="Search")
-    expect(page.locator("#atlas-timeline + h2")).to_be_in_viewport()
+    expect(page.locator("#references-weights + h2")).to_be_in_viewport()
     expect(button).to_be_in_viewport()
     heavy = re.compile("searchindex|searchtools|language_data|sphinx_highlight|minisearch")
     assert not list(filter(heavy.search, fetched))

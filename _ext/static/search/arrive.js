@@ -37,7 +37,12 @@
   if (section && words.length) mark(section, words);
   // On reloading or coming back, the browser returns to where the reader was.
   const fresh = performance.getEntriesByType("navigation")[0]?.type === "navigate";
-  if (section && asked.get("at") && fresh) reveal(section, asked.get("at"));
+  if (section && asked.get("at") && fresh) {
+    // Until the page has loaded, the browser pulls it back to the heading. A reader may not wait.
+    let reading = false;
+    for (const name of ["wheel", "pointerdown", "keydown"]) addEventListener(name, () => (reading = true), { once: true });
+    addEventListener("load", () => requestAnimationFrame(() => reading || reveal(section, asked.get("at"))));
+  }
 
   // The glossary's links mark their terms too.
   if (DOCUMENTATION_OPTIONS.pagename === "glossary") {

@@ -1,18 +1,20 @@
 // Finds the sections that hold every word of a query, or a synonym of it, and ranks them.
 
 const FILLER = new RegExp(
-  "^(?:a|an|and|are|between|can|do|does|for|how|i|in|is|it|my|of|on|or|s|should|the|to|versus|vs|what|when|which|why|with" +
-    "|(?:为什么|什么|怎么样?|怎样|如何|为何|哪[个些种]|[的是了吗呢和与在有我])+)$",
+  "^(?:a|an|and|are|between|can|do|does|for|from|how|i|in|is|it|my|of|on|or|s|should|the|to|versus|vs|what|when|which|why|with" +
+    "|(?:为什么|什么|怎么样?|怎样|如何|为何|哪[个些种]|不是|问题|原理|区别|[的是了吗呢和与在有我而能])+)$",
   "i",
 );
 const BOOST = { title: 4, bold: 2, parents: 1, text: 1 };
-// These mention every topic and teach none.
+// Where a topic is taught comes before its pitfalls, and well before the lists that only mention it.
 const LISTS = /^(?:api|glossary|index|references|teaching)\.html|-(?:exercises|papers|summary)$/;
+const weight = (url) => (LISTS.test(url) ? 0.3 : url.startsWith("pitfalls.html") ? 0.7 : 1);
 
 class BookSearch {
   constructor({ sections, synonyms }) {
     this.sections = sections;
     this.terms = termFinder(synonyms);
+    this.subject = this.terms("位置编码").findLast(({ start }) => start === 0).term;
     this.index = new MiniSearch({
       fields: Object.keys(BOOST),
       tokenize: (text) => this.terms(text).map(({ term }) => term),
@@ -55,19 +57,24 @@ class BookSearch {
 
   // Returns the results, best first, and the words that are nowhere in the book.
   search(query) {
-    const words = this.words(query.normalize("NFKC"));
-    const found = words.map((word) => this.lookUp(word));
-    const results = this.sections.flatMap((section, id) => {
-      const hits = found.map((hitsOfWord) => hitsOfWord.get(id));
-      if (!hits.length || !hits.every(Boolean)) return [];
+    const words = this.words(query.normalize("NFKC")).map((word) => ({ ...word, hits: this.lookUp(word) }));
+    const absent = words.filter(({ hits }) => !hits.size).map(({ text }) => text);
+    if (absent.length) return { results: [], absent };
+    // Every section is about the book's subject, whether or not it says so.
+    const narrowing = words.filter(({ meaning }) => meaning?.term !== this.subject);
+    const needed = narrowing.length ? narrowing : words;
+    const all = this.sections.flatMap((section, id) => {
+      const hits = words.flatMap((word) => word.hits.get(id) ?? []);
+      const lacks = needed.filter((word) => !word.hits.has(id)).map(({ text }) => text);
       // MiniSearch multiplies a score by the number of terms, which would favour a long word.
-      const score = hits.reduce((sum, hit) => sum + hit.score / hit.queryTerms.length, 0);
-      return { ...section, score: score * (LISTS.test(section.url) ? 0.4 : 1), matched: hits.map((hit) => hit.terms) };
+      const sum = hits.reduce((total, hit) => total + hit.score / hit.queryTerms.length, 0);
+      const named = section.title === query.trim(); // such as posenc.Rotary
+      const score = sum * (named ? 3 : weight(section.url)) * 0.5 ** lacks.length;
+      return hits.length ? { ...section, score, lacks, matched: hits.map((hit) => hit.terms) } : [];
     });
-    return {
-      results: results.sort((a, b) => b.score - a.score),
-      absent: words.filter((_, i) => !found[i].size).map(({ text }) => text),
-    };
+    // A long question seldom uses the book's very words. If it finds little, a result may lack one.
+    const spare = needed.length > 2 && all.filter(({ lacks }) => !lacks.length).length < 5 ? 1 : 0;
+    return { results: all.filter(({ lacks }) => lacks.length <= spare).sort((a, b) => b.score - a.score), absent };
   }
 
   // Where a result's terms are in a text, as [start, end], with overlaps joined.

@@ -4,6 +4,8 @@
   const QUOTED = document.documentElement.lang.startsWith("zh") ? 100 : 220; // characters
   const [box, status, list] = ["input", "[role=status]", "ol"].map((s) => document.querySelector(`.posenc-search ${s}`));
 
+  const say = (message, value) => status.dataset[message].replace("{}", () => value);
+
   const element = (name, properties, ...children) => {
     const made = Object.assign(document.createElement(name), properties);
     made.append(...children);
@@ -31,24 +33,26 @@
     const passage = book.passage(result);
     const quote = excerpt(passage, places(passage)[0]?.[0] ?? 0);
     // The link carries what arrive.js needs, so that a chapter never loads the index.
-    const words = [result.title, passage].flatMap((text) => places(text).map((place) => text.slice(...place)));
+    const words = [result.title, ...result.passages].flatMap((text) => places(text).map((place) => text.slice(...place)));
     const link = element("a", { href: result.url }, ...marked(result.title, places(result.title)));
     link.search = new URLSearchParams([...[...new Set(words)].map((word) => ["mark", word]), ["at", passage.slice(0, 30)]]);
     const parents = element("small", {}, result.parents.join(" › "));
-    return element("li", {}, parents, link, element("p", {}, ...marked(quote, places(quote))));
+    const lacks = result.lacks.map((word) => element("small", {}, say("lacks", word)));
+    return element("li", {}, parents, link, element("p", {}, ...marked(quote, places(quote))), ...lacks);
   };
 
   const show = (book) => {
     const { results, absent } = book.search(box.value);
-    const [message, value] = absent.length ? ["absent", absent.join(" ")] : [results.length ? "found" : "none", results.length];
-    status.textContent = box.value.trim() && status.dataset[message].replace("{}", () => value);
+    if (!box.value.trim()) status.textContent = "";
+    else if (absent.length) status.textContent = say("absent", absent.join(" "));
+    else status.textContent = say(results.length > MOST ? "many" : results.length ? "found" : "none", Math.min(results.length, MOST));
     list.replaceChildren(...results.slice(0, MOST).map((result) => item(book, result)));
   };
 
   box.value ||= new URLSearchParams(location.search).get("q") ?? "";
   if (!box.value) box.focus();
   if (typeof SEARCH_INDEX === "undefined") {
-    status.textContent = status.dataset.failed;
+    status.textContent = say("failed");
   } else {
     const book = new BookSearch(SEARCH_INDEX);
     const update = (event) => {
