@@ -43,6 +43,7 @@ sphinx:
     toc_object_entries_show_parents: hide
     autodoc_member_order: bysource
     napoleon_use_ivar: true
+    napoleon_attr_annotations: false
     html_copy_source: false
     html_use_index: false
     html_domain_indices: false

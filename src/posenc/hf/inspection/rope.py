@@ -6,7 +6,7 @@ from typing import Any
 
 from posenc.encodings.rotary.config_layers import Layer, read_layers
 from posenc.encodings.rotary.config_values import Config
-from posenc.encodings.rotary.families import FAMILIES
+from posenc.encodings.rotary.families import FAMILIES, UNREAD
 from posenc.encodings.rotary.rope import Rotary
 from posenc.encodings.rotary.scalings import ProportionalScaling
 from posenc.hf.parts import Scheme, unknown
@@ -27,6 +27,8 @@ def rope_defaults(name: str) -> Config:
 
 def rope_schemes(config: Config, outer_defaults: Config) -> list[Scheme]:
     """One scheme for each group of layers that treat position alike."""
+    if (name := config["model_type"]) not in {*FAMILIES, *UNREAD}:  # not a text family
+        return [unknown("unlisted", name)]
     given, config = list(_keys(config)), {**outer_defaults, **config}
     try:
         layers = read_layers(config)
