@@ -54,6 +54,6 @@ sphinx:
       search_bar_text: Search this book
       home_page_in_toc: true
       navbar_persistent: []
-      footer_content_items: [licence.html]
+      footer_content_items: [licence.html, picture-notice.html]
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: a11y-high-contrast-dark

@@ -22,7 +22,6 @@ Main: 章节导航
 Page: 本页导航
 Link to this heading: 本节的链接
 Link to this definition: 此定义的链接
-Toggle hidden content: 显示或隐藏代码
 Run in Binder: 在 Binder 中运行
 Run in Colab: 在 Colab 中运行
 Download the notebook: 下载笔记本
@@ -30,6 +29,11 @@ The text and the code are under the MIT licence.: 本书的文字和代码均采
 "This notebook needs the `posenc` library. The next cell installs it if it is missing.": 这个笔记本要用到 `posenc` 库。如果尚未安装，下一个单元格会自动安装。
 "This notebook needs the `posenc` library. If it is missing, run `pip install .` in a copy of the book's repository.": 这个笔记本要用到 `posenc` 库。如果尚未安装，请在本书仓库的根目录下运行 `pip install .`。
 Run in JupyterHub: 在 JupyterHub 中运行
+
+# Pictures
+Loading…: 加载中…
+The picture did not load.: 图片加载失败。
+Retry: 重试
 
 # Exercises
 Predict, then run: 先预测，再运行

@@ -5,6 +5,7 @@ from typing import Any
 from sphinx.application import Sphinx
 
 from posenc_book import (
+    anchors,
     api,
     cache,
     execution,
@@ -12,6 +13,7 @@ from posenc_book import (
     kit,
     languages,
     launch,
+    listings,
     maths,
     pictures,
     search,
@@ -21,6 +23,6 @@ from posenc_book import (
 
 def setup(app: Sphinx) -> dict[str, Any]:
     running = (languages, execution, exercises, cache)
-    for part in (*running, theme, maths, pictures, search, launch, kit, api):
+    for part in (*running, theme, anchors, listings, maths, pictures, search, launch, kit, api):
         part.setup(app)
     return {"parallel_read_safe": False, "parallel_write_safe": False}

@@ -10,7 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from posenc_course import book
 
 TEMPLATES = Path(__file__).parent / "templates"
-JINJA = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+LOADER = FileSystemLoader([TEMPLATES, book.EXT / "templates"])
+JINJA = Environment(loader=LOADER, autoescape=True, undefined=StrictUndefined)
 
 
 def article(site: Path, language: str, page: str) -> Tag:

@@ -25,7 +25,7 @@ REVEAL = get_internal_static_path() / "revealjs"
 ASSETS = [
     *(REVEAL / name for name in ("dist/reveal.js", "dist/reveal.css", "plugin/notes/notes.js")),
     *(TEMPLATES / name for name in ("slides.js", "slides.css")),
-    book.EXT / "static" / "explorer.js",
+    *(book.EXT / "static" / name for name in ("pictures.js", "pictures.css", "explorer.js")),
 ]
 
 

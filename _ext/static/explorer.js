@@ -1,18 +1,27 @@
 // An explorer on the static site: the sliders choose among pictures drawn in advance.
 for (const explorer of document.querySelectorAll(".posenc-explorer")) {
   const frames = JSON.parse(explorer.dataset.frames);
-  const picture = explorer.querySelector("img");
+  const show = loadPatiently(explorer.querySelector("img"), frames);
   const sliders = [...explorer.querySelectorAll("input")];
-  const chosen = () => frames[sliders.reduce((i, s) => i * (+s.max + 1) + +s.value, 0)];
+  const text = (slider) => JSON.parse(slider.dataset.texts)[slider.value];
 
-  explorer.addEventListener("input", ({ target }) => {
-    const text = JSON.parse(target.dataset.texts)[target.value];
-    target.nextElementSibling.textContent = text;
-    target.setAttribute("aria-valuetext", text);
-    picture.src = chosen();
-  });
-  // Fetch the rest only once the reader shows interest, so that dragging is smooth from then on.
-  const fetchAll = () =>
-    frames.forEach((src) => Object.assign(new Image(), { fetchPriority: "low", src }));
-  explorer.addEventListener("input", fetchAll, { once: true });
+  const choose = () => {
+    for (const slider of sliders) slider.setAttribute("aria-valuetext", text(slider));
+    // The labels wait for their picture, so that the two never disagree.
+    show(frames[sliders.reduce((i, s) => i * (+s.max + 1) + +s.value, 0)], () => {
+      for (const slider of sliders) slider.nextElementSibling.textContent = text(slider);
+    });
+  };
+  explorer.addEventListener("input", choose);
+
+  // A finger moves a slider as it lands. If it goes on to scroll the page, undo that.
+  for (const slider of sliders) {
+    let before;
+    slider.addEventListener("pointerdown", () => (before = slider.value));
+    slider.addEventListener("pointercancel", () => {
+      if (slider.value === before) return;
+      slider.value = before;
+      choose();
+    });
+  }
 }

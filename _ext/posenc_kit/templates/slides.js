@@ -16,7 +16,7 @@ async function fitText() {
 
 // A slider that kept the focus would take the clicker's next key press.
 document.addEventListener("pointerup", ({ target }) => {
-  if (target.matches("input")) setTimeout(() => target.blur());
+  if (target.matches("input, .posenc-notice button")) setTimeout(() => target.blur());
 });
 
 fitText().then(() =>
