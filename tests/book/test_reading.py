@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from bs4 import BeautifulSoup, SoupStrainer
 from playwright.sync_api import expect
 
 from posenc_course import book
@@ -55,9 +54,7 @@ def swipe(page, x, y, right=0, down=0):
 
 
 def heading_links(path):
-    headings = SoupStrainer("a", class_="headerlink")
-    links = BeautifulSoup(path.read_text("utf-8"), "html.parser", parse_only=headings)
-    return [link["href"] for link in links]
+    return re.findall(r'class="headerlink" href="([^"]*)"', path.read_text("utf-8"))
 
 
 def test_every_heading_has_the_same_link_in_both_languages(site):
@@ -68,8 +65,8 @@ def test_every_heading_has_the_same_link_in_both_languages(site):
 
 
 def test_a_link_made_from_a_headings_words_still_works(visit):
-    page = visit("sinusoidal.html#summary")
-    expect(page.locator("#sinusoidal-summary > h2")).to_be_in_viewport()
+    page = visit("index.html#where-to-start")
+    expect(page.get_by_role("heading", name="Where to start")).to_be_in_viewport()
 
 
 def test_the_language_switch_lands_on_the_section_on_screen(visit):
@@ -90,10 +87,10 @@ def test_a_chinese_browser_is_offered_chinese_and_the_choice_is_kept(visit, addr
     page.wait_for_url("zh/index.html")
     page.go_back()
     assert page.url == address
-    for asked, given in [("./", "index.html"), ("shaw.html#summary", "shaw.html#shaw-summary")]:
+    for asked, given in [("./", ""), ("index.html#where-to-start", "#index-paths")]:
         page.goto("about:blank")
         page.goto(asked, wait_until="commit")
-        page.wait_for_url(f"zh/{given}")
+        page.wait_for_url(f"zh/index.html{given}")
     with page.expect_navigation():
         tap(page.locator(".posenc-language"))
     page.goto("./")
@@ -134,7 +131,7 @@ class Explorer:
 
 
 def test_on_a_slow_network_the_chosen_frame_comes_first_and_its_label_with_it(visit):
-    page, held = visit("sinusoidal.html"), []
+    page, held = visit("index.html"), []
     explorer = Explorer(page)
     before = explorer.shown()
     frames = json.loads(explorer.box.get_attribute("data-frames"))
@@ -153,7 +150,7 @@ def test_on_a_slow_network_the_chosen_frame_comes_first_and_its_label_with_it(vi
 
 
 def test_with_the_network_cut_an_explorer_keeps_its_picture_and_offers_a_retry(visit):
-    page = visit("zh/sinusoidal.html")
+    page = visit("zh/index.html")
     explorer = Explorer(page)
     before = explorer.shown()
     page.route("**/*.webp", lambda route: route.abort())
@@ -179,7 +176,7 @@ def test_a_figure_reached_while_offline_comes_back_with_the_network(visit):
 
 
 def test_a_swipe_from_a_slider_scrolls_and_a_drag_along_it_slides(visit):
-    page = visit("sinusoidal.html")
+    page = visit("index.html")
     explorer = Explorer(page)
     swipe(page, *middle(explorer.slider), right=80)
     expect(explorer.slider).to_have_value(explorer.slider.get_attribute("max"))
