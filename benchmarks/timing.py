@@ -48,7 +48,7 @@ def row(
     """One line of the table: medians over the rounds, with the range of each ratio."""
     limit = limit or {}
     times = race({"ours": ours, **peers, **limit}, rounds)
-    cells = [title, f"{1000 * statistics.median(times['ours']):.3g}"]
+    cells = [title, f"{float(format(1000 * statistics.median(times['ours']), '.3g')):,g}"]
     peer = min(peers, key=lambda name: statistics.median(times[name]), default=None)
     cells += [peer, _ratio(times[peer], times["ours"])] if peer else ["", ""]
     floor = next(iter(limit), None)
