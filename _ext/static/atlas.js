@@ -8,7 +8,7 @@ for (const atlas of document.querySelectorAll(".posenc-atlas")) {
     words.querySelectorAll("a").forEach((link) => link.remove());
     return { element, name: plain(element.querySelector("b").textContent), text: plain(words.textContent) };
   });
-  const label = chinese ? "按名称或方案筛选，如 qwen3、ALiBi" : "Filter by name or scheme: qwen3, ALiBi";
+  const label = chinese ? "筛选，如 qwen3、ALiBi" : "Filter: qwen3, ALiBi…";
   const box = Object.assign(document.createElement("input"), { type: "search", placeholder: label, ariaLabel: label });
   const count = Object.assign(document.createElement("output"), { ariaLive: "polite" });
   const bar = Object.assign(document.createElement("div"), { className: "posenc-atlas-filter" });

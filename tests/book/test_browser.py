@@ -73,6 +73,7 @@ def test_menu_search_and_folded_code_work_by_keyboard(phone, address):
     phone.get_by_role("button", name="章节目录").press("Enter")
     phone.locator("dialog").get_by_role("link", name="正弦位置编码").press("Enter")
     expect(phone).to_have_url(f"{address}zh/sinusoidal.html")
+    phone.wait_for_load_state()  # the shortcut needs the theme's script
     phone.locator("article summary").first.press("Enter")
     expect(phone.locator("article details pre").first).to_be_visible()
     phone.keyboard.press("Control+k")

@@ -120,7 +120,7 @@ def test_one_search_button_stays_in_view_and_nothing_loads_before_it(page, addre
     page.set_viewport_size({"width": width, "height": 800})
     page.goto(f"{address}references.html#references-weights")
     button = page.get_by_role("button", name="Search")
-    expect(page.locator("#references-weights + h2")).to_be_in_viewport()
+    expect(page.get_by_role("heading", name="Weights, texts and fonts")).to_be_in_viewport()
     expect(button).to_be_in_viewport()
     heavy = re.compile("searchindex|searchtools|language_data|sphinx_highlight|minisearch")
     assert not list(filter(heavy.search, fetched))

@@ -45,7 +45,7 @@ def inspect(source: Any, language: str = "en") -> Report:
 
 def families(language: str = "en") -> Iterator[Report]:
     """Yield a report for each family that ``inspect`` knows, from that family's defaults alone."""
-    for name in sorted({*table(), *FAMILIES}):
+    for name in sorted({*table(), *FAMILIES}, key=str.lower):
         report = inspect({"model_type": name}, language)
         if report.kinds != {"unknown"}:
             yield replace(report, source=name)
