@@ -1,6 +1,8 @@
 """One look for every figure: legible on a phone, colour-blind safe, and fluent in Chinese."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import torch
@@ -10,6 +12,7 @@ from matplotlib import font_manager
 from posenc import validate
 
 FONT = Path(__file__).parent.parent / "data" / "fonts" / "PosencSans.otf"
+FAMILY = ["Posenc Sans", "DejaVu Sans"]
 
 # Okabe and Ito's palette: blue, vermilion, green, purple, orange, sky blue, black.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -28,7 +31,7 @@ def setup(language: str = "en") -> None:
     font_manager.fontManager.addfont(FONT)
     mpl.rcParams.update(
         {
-            "font.family": ["Posenc Sans", "DejaVu Sans"],
+            "font.family": FAMILY,
             # Chinese characters have more strokes to fit in.
             "font.size": 11.5 if language == "zh" else 11,
             "axes.titlesize": "medium",
@@ -49,3 +52,11 @@ def setup(language: str = "en") -> None:
     )
     torch.set_printoptions(precision=4, sci_mode=False)
     torch.manual_seed(0)
+
+
+def for_one_figure(more: dict[str, Any] | None = None) -> AbstractContextManager[None]:
+    """Our font, for a while. `setup` would restyle the user's other figures and reseed torch."""
+    if FAMILY[0] not in font_manager.get_font_names():
+        font_manager.fontManager.addfont(FONT)
+    settings: Any = {"font.family": FAMILY, "figure.constrained_layout.use": True, **(more or {})}
+    return mpl.rc_context(settings)

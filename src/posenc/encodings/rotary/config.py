@@ -11,15 +11,14 @@ from posenc.encodings.rotary.config_values import Config, agreed
 from posenc.encodings.rotary.scalings import ProportionalScaling
 
 Recipe = tuple[str, dict[str, Any]]  # the kind of RoPE, as `rope.KINDS` names it, and its arguments
+UNALIKE = "the layers of {!r} do not all turn alike; pass layer=0, 1, ..."
 
 
 def read_config(config: Any, layer: int | None = None) -> Recipe:
     model = language_model(config, layer)
     first, *others = (recipe(model, one) for one in chosen_layers(model, layer))
     if any(other != first for other in others):
-        raise ValueError(
-            f"the layers of {model.name!r} do not all turn alike; pass layer=0, 1, ..."
-        )
+        raise ValueError(UNALIKE.format(model.name))
     return first
 
 
@@ -38,9 +37,7 @@ def chosen_layers(model: Model, layer: int | None) -> set[Layer]:
     if "rotary" not in roles:
         raise ValueError(f"this {model.name!r} has no RoPE; use encoding=None in every layer")
     if "none" in roles:
-        raise ValueError(
-            f"the layers of {model.name!r} do not all turn alike; pass layer=0, 1, ..."
-        )
+        raise ValueError(UNALIKE.format(model.name))
     return {one for one in layers if one.role == "rotary"}
 
 

@@ -12,6 +12,8 @@ from posenc.hf.extension import rope, rows
 from posenc.hf.extension.twins import as_object
 from posenc.hf.extension.wording import describe
 from posenc.hf.inspection import inspect
+from posenc.hf.inspection.trained import EXTENDED
+from posenc.hf.inspection.words import LANGUAGES
 from posenc.hf.parts import Part
 
 METHODS = {  # the first of each is the default
@@ -57,7 +59,7 @@ class Extension:
 
     def text(self, language: str = "en") -> str:
         """Say what was done and whether to fine-tune, in ``"en"`` or ``"zh"``."""
-        return describe(self, validate.one_of("language", language, ("en", "zh")))
+        return describe(self, validate.one_of("language", language, LANGUAGES))
 
     def require_tables(self, saved: list[str]) -> None:
         """New rows that no checkpoint holds would be lost on reloading."""
@@ -160,5 +162,5 @@ def _written(config: Config, path: tuple[str, ...], changes: Config, trained: in
     new = copy.deepcopy(dict(config))
     section = reduce(lambda outer, step: outer.setdefault(step, {}), path, new)
     section.update(changes)
-    section.setdefault("posenc_trained_length", trained)
+    section.setdefault(EXTENDED, trained)
     return new

@@ -5,9 +5,7 @@ from functools import partial
 from itertools import cycle
 from typing import Any
 
-import matplotlib as mpl
 import torch
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from torch import Tensor
 
@@ -19,11 +17,9 @@ from posenc.hf.inspection.report import Report
 from posenc.hf.inspection.sentences import Writer
 from posenc.hf.parts import Part, Scheme
 from posenc.viz.render import image_tag, snapshot
-from posenc.viz.style import FONT
+from posenc.viz.style import for_one_figure
 
 Say = Callable[[str], str]
-# Not `viz.setup`, which would restyle the user's other figures and reseed torch.
-STYLE: Any = {"font.family": ["Posenc Sans", "DejaVu Sans"], "figure.constrained_layout.use": True}
 MOST_DRAWN = 8192  # rows, heads or distances
 
 
@@ -32,9 +28,7 @@ def figure(report: Report) -> str:
     draw = drawing(report)
     if draw is None:
         return ""
-    if "Posenc Sans" not in font_manager.get_font_names():
-        font_manager.fontManager.addfont(FONT)
-    with mpl.rc_context(STYLE):
+    with for_one_figure():
         ax = draw(Writer(report.language).say)
         return image_tag(snapshot(), f"{ax.get_ylabel()} / {ax.get_xlabel()}")
 

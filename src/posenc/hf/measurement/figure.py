@@ -1,11 +1,10 @@
 """A measurement as a figure."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,10 +17,7 @@ from posenc.viz import render, style
 if TYPE_CHECKING:
     from posenc.hf.measurement.result import Measurement
 
-# Not `viz.setup`, which would restyle the user's other figures and reseed torch.
-STYLE: Any = {
-    "font.family": ["Posenc Sans", "DejaVu Sans"],
-    "figure.constrained_layout.use": True,
+STYLE = {
     "axes.prop_cycle": plt.cycler(color=viz.COLOURS),
     "axes.titlesize": "medium",
     "legend.frameon": False,
@@ -32,9 +28,7 @@ def draw(found: "Measurement", language: str) -> Figure:
     say, keys = words_in(language), found.passkey
     heights = [3.4] if found.loss else []
     heights += [1 + 0.35 * len(keys.lengths)] if keys and keys.lengths else []
-    if "Posenc Sans" not in font_manager.get_font_names():
-        font_manager.fontManager.addfont(style.FONT)
-    with plt.rc_context(STYLE):
+    with style.for_one_figure(STYLE):
         axes = viz.panels(len(heights), height=sum(heights), height_ratios=heights, squeeze=False)
         if found.loss:
             _loss(axes[0, 0], found.loss, found.trained_length, say)

@@ -1,8 +1,8 @@
 """What a measurement says, in English and in Chinese."""
 
 from posenc import validate
+from posenc.hf.inspection.words import LANGUAGES
 
-LANGUAGES = ("en", "zh")
 WORDING = {
     "trained": ("Trained length: {}. Hard limit: {}.", "训练长度：{}。硬上限：{}。"),
     "unknown": ("unknown", "未知"),
